@@ -8,7 +8,7 @@ import typer
 
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.output import AsJson, answer
-from pytest_gpucert.fleet.summary import Fleet, FleetNode, summarise_fleet
+from pytest_gpucert.fleet.summary.fleet import Fleet, FleetNode, summarise_fleet
 from pytest_gpucert.reports import fleet_words
 from pytest_gpucert.reports.fleet import page
 

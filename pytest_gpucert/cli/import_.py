@@ -13,8 +13,8 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.child import SiteFile
 from pytest_gpucert.cli.output import AsJson, answer
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.fleet.nvcre_file import IMPORTED, as_written, read_results
-from pytest_gpucert.fleet.nvcre_judging import Imported, judge_reports
+from pytest_gpucert.fleet.nvcre.file import IMPORTED, as_written, read_results
+from pytest_gpucert.fleet.nvcre.judging import Imported, judge_reports
 from pytest_gpucert.site.schema import read_site
 
 _WORDS = {"failed": "failed", "passed": "passed", "error": "error", "not-run": "unjudged"}

@@ -12,9 +12,9 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.child import SiteFile, scratch_run
 from pytest_gpucert.cli.output import AsJson, Output, answer
 from pytest_gpucert.errors import BadInput, one_of
+from pytest_gpucert.fleet.cluster.orders import for_one_node
+from pytest_gpucert.fleet.cluster.verify import of_nodes
 from pytest_gpucert.fleet.hosts import folded
-from pytest_gpucert.fleet.orders import for_one_node
-from pytest_gpucert.fleet.verify import of_nodes
 from pytest_gpucert.judging.verify import Demand, discrepancies, shortfalls
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import Record

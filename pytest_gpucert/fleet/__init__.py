@@ -1,1 +1,1 @@
-"""Private: many nodes at once: groups, isolation and outliers."""
+"""Private: many nodes at once."""

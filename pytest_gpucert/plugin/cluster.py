@@ -13,15 +13,15 @@ import pytest
 from pytest_gpucert.baseline import auto
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.files.text import read_text
-from pytest_gpucert.fleet import nodes, orders
-from pytest_gpucert.fleet.campaign import Campaign
-from pytest_gpucert.fleet.dispatch import Dispatcher, choose_launcher
-from pytest_gpucert.fleet.findings import diagnose_cluster
-from pytest_gpucert.fleet.groups import Hosts
+from pytest_gpucert.fleet.cluster import nodes, orders
+from pytest_gpucert.fleet.cluster.campaign import Campaign
+from pytest_gpucert.fleet.cluster.dispatch import Dispatcher, choose_launcher
+from pytest_gpucert.fleet.cluster.findings import diagnose_cluster
+from pytest_gpucert.fleet.cluster.groups import Hosts
+from pytest_gpucert.fleet.cluster.roll_call import Roll, call_roll
+from pytest_gpucert.fleet.cluster.slurm import with_sizes
+from pytest_gpucert.fleet.cluster.trials import check_scopes
 from pytest_gpucert.fleet.hosts import checked, folded, read_hosts
-from pytest_gpucert.fleet.roll_call import Roll, call_roll
-from pytest_gpucert.fleet.slurm import with_sizes
-from pytest_gpucert.fleet.trials import check_scopes
 from pytest_gpucert.jobs.cluster import ISOLATION, LAYOUT, NODE
 from pytest_gpucert.plugin.certification import Certification, baseline_record, begin, chosen_baseline
 from pytest_gpucert.plugin.collection import CLUSTER_SUITE, Collection

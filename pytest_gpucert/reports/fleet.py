@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from pytest_gpucert.fleet.summary import Fleet
+from pytest_gpucert.fleet.summary.fleet import Fleet
 from pytest_gpucert.reports import fleet_heat_map, fleet_words
 from pytest_gpucert.reports.html import templates
 

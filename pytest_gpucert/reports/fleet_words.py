@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from pytest_gpucert.fleet.outliers import FEWEST_NODES, Gap
-from pytest_gpucert.fleet.summary import Fleet, FleetNode
+from pytest_gpucert.fleet.summary.fleet import Fleet, FleetNode
+from pytest_gpucert.fleet.summary.outliers import FEWEST_NODES, Gap
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.reports.notices import Notice

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_gpucert.fleet.nvcre_schema import NodeResult, Report
-from pytest_gpucert.fleet.summary_cluster import Standing, standings
+from pytest_gpucert.fleet.nvcre.schema import NodeResult, Report
+from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.cluster import domain_of
 from pytest_gpucert.model.catalogue import part_by_pci_id

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_gpucert.fleet import nvcre_schema as nvcre
-from pytest_gpucert.fleet.summary_cluster import Standing
-from pytest_gpucert.fleet.summary_node import WORST_FIRST
+from pytest_gpucert.fleet.nvcre import schema as nvcre
+from pytest_gpucert.fleet.summary.node import WORST_FIRST
+from pytest_gpucert.fleet.summary.standing import Standing
 from pytest_gpucert.jobs.cluster import ISOLATION, NODE
 from pytest_gpucert.judging.verdict import verdict_of
 from pytest_gpucert.model.traffic import COLLECTIVES, bus_factor

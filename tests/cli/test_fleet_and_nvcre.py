@@ -5,7 +5,7 @@ import pytest
 
 from pytest_gpucert.cli.app import main
 from tests import runs
-from tests.fleet import clusters
+from tests.fleet.cluster import clusters
 from tests.fleet.nvcre_samples import BASELINE, collective, report, training
 from tests.fleet.records import of_node, write, write_nodes
 from tests.simulation.cluster import cluster_of

@@ -10,10 +10,10 @@ import pytest
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.fleet.campaign import Campaign
-from pytest_gpucert.fleet.dispatch import Dispatcher, choose_launcher
-from pytest_gpucert.fleet.orders import Order, site_data
-from pytest_gpucert.fleet.roll_call import Roll, call_roll
+from pytest_gpucert.fleet.cluster.campaign import Campaign
+from pytest_gpucert.fleet.cluster.dispatch import Dispatcher, choose_launcher
+from pytest_gpucert.fleet.cluster.orders import Order, site_data
+from pytest_gpucert.fleet.cluster.roll_call import Roll, call_roll
 from pytest_gpucert.probes.cuda import visible_gpus
 from pytest_gpucert.probes.cuda_errors import DriverError
 from pytest_gpucert.site.schema import read_site

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.fleet.summary import summarise_fleet
+from pytest_gpucert.fleet.summary.fleet import summarise_fleet
 from pytest_gpucert.reports import fleet_heat_map, fleet_words
 from pytest_gpucert.reports.fleet import page
 from tests.fleet.records import of_node, write, write_nodes

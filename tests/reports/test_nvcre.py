@@ -4,7 +4,7 @@ import pytest
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.fleet.nvcre_judging import judge_reports
+from pytest_gpucert.fleet.nvcre.judging import judge_reports
 from pytest_gpucert.record.schema import Judged
 from pytest_gpucert.reports.nvcre import report
 from pytest_gpucert.results import error

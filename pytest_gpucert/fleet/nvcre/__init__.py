@@ -1,0 +1,1 @@
+"""The results of NVIDIA's Cluster Readiness Engine."""

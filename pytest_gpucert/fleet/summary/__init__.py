@@ -1,0 +1,1 @@
+"""Many records that exist already, as one report."""

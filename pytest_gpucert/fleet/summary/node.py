@@ -1,0 +1,87 @@
+"""The little that is kept of a node's record, be it one of its own or a part of a cluster's."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+from pytest_gpucert.errors import BadInput
+from pytest_gpucert.fleet.summary.brief import Brief, BriefCheck, read_brief
+from pytest_gpucert.fleet.summary.outliers import FigureReader, Figures
+from pytest_gpucert.fleet.summary.standing import Standing, standings
+from pytest_gpucert.fleet.summary.versions import Versions, versions_of
+from pytest_gpucert.jobs.cluster import NODE
+from pytest_gpucert.record.schema import Origin, Outcome, Verdict
+from pytest_gpucert.record.store import EVIDENCE
+
+WORST_FIRST: tuple[Outcome, ...] = ("failed", "error", "not-run", "waived", "passed")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One certification of one node."""
+
+    host: str
+    verdict: Verdict
+    summary: str
+    origin: Origin
+    started: datetime
+    record: str  # its folder
+
+
+@dataclass(frozen=True)
+class Kept:
+    run: Run
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # the worst of each check
+    figures: Figures = field(default_factory=lambda: Figures((), ()))
+    versions: Versions = ()
+
+
+def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
+    if not brief.nodes:
+        raise BadInput(f"{folder} was cut off before it had seen the node")
+    outcomes = _worst((check.check, check.outcome) for check in brief.checks)
+    if brief.verdict == "PASSED" and not (outcomes and {*outcomes.values()} <= {"passed", "waived"}):
+        raise BadInput(f"{folder}: the verdict does not follow from the checks")
+    run = _run(brief.nodes[0].hostname, Standing(brief.verdict, brief.summary), brief, folder)
+    return Kept(run, outcomes, reader.read(brief), versions_of(brief))
+
+
+def of_cluster(brief: Brief, folder: Path, reader: FigureReader) -> Iterator[Kept]:
+    own = {host: check for check in brief.checks if check.check == NODE for host in check.parts}
+    groups: dict[str, list[tuple[str, Outcome]]] = {}
+    for check in (check for check in brief.checks if check.check != NODE):
+        for host in check.parts:
+            name = f"{check.check} ({check.conditions.get('scope', 'group')})"
+            groups.setdefault(host, []).append((name, check.outcome))
+    for host, standing in standings(brief.hosts, brief.checks, brief.verdict).items():
+        kept = Kept(_run(host, standing, brief, folder))
+        try:
+            place = _own_folder(own.get(host), folder)
+            kept = replace(of_node(read_brief(place), place, reader), run=kept.run)
+        except BadInput as problem:
+            if (
+                standing.verdict == "PASSED"
+            ):  # any other has a reason already, and may never have had a record
+                kept = Kept(replace(kept.run, verdict="INCOMPLETE", summary=str(problem)))
+        yield replace(kept, outcomes=kept.outcomes | _worst(groups.get(host, ())))
+
+
+def _own_folder(check: BriefCheck | None, folder: Path) -> Path:
+    if check is None or not check.evidence:
+        raise BadInput(f"{folder} does not say where this node's own record is")
+    return folder / EVIDENCE / check.evidence[0]
+
+
+def _run(host: str, standing: Standing, brief: Brief, folder: Path) -> Run:
+    started = brief.started.astimezone(timezone.utc)
+    return Run(host, standing.verdict, standing.why, brief.origin, started, str(folder))
+
+
+def _worst(outcomes: Iterable[tuple[str, Outcome]]) -> dict[str, Outcome]:
+    found: dict[str, Outcome] = {}
+    for name, outcome in outcomes:
+        if found.setdefault(sys.intern(name), outcome) != outcome:
+            found[name] = min(found[name], outcome, key=WORST_FIRST.index)
+    return found

@@ -1,0 +1,77 @@
+"""Simulated clusters, certified through real pytest or, for speed, by the campaign in this process."""
+
+import pickle
+import shutil
+from dataclasses import dataclass, replace
+
+from pytest_gpucert.baseline.load import load
+from pytest_gpucert.checks import known_checks
+from pytest_gpucert.fleet.cluster.campaign import Campaign
+from pytest_gpucert.fleet.cluster.dispatch import Dispatcher
+from pytest_gpucert.fleet.cluster.findings import diagnose_cluster
+from pytest_gpucert.fleet.cluster.nodes import DEADLINES
+from pytest_gpucert.fleet.cluster.orders import Order, site_data
+from pytest_gpucert.fleet.cluster.roll_call import call_roll
+from pytest_gpucert.fleet.hosts import folded
+from pytest_gpucert.running.remote import Launcher
+from pytest_gpucert.site.schema import read_site
+from tests import runs
+from tests.simulation.cluster import VARIABLE
+
+
+def narrowed(folder, shipped, **scopes):
+    """A shipped baseline that runs only these checks between nodes, as in pair="nccl.alltoall"."""
+    entries = dict.fromkeys(("pair", "domain", "all", "tcp"), "null")
+    entries |= {scope: f"{{with: {{run: [{checks}]}}}}" for scope, checks in scopes.items()}
+    lines = "".join(f"  cluster.{name}: {entry}\n" for name, entry in entries.items())
+    (folder / "narrow.yaml").write_text(f"format: 1\nextends: {shipped}\nchecks:\n{lines}")
+    return str(folder / "narrow.yaml")
+
+
+def certify(folder, cluster, baseline, *arguments, **more):
+    folder.mkdir(exist_ok=True)
+    (folder / "cluster.pickle").write_bytes(pickle.dumps(cluster))
+    (folder / "site.yaml").write_text(
+        f"tools: {{mpirun: {shutil.which('true')}}}\ncluster: {{launcher: mpirun}}\n"
+    )
+    options = (
+        "-ptests.simulation.cluster",
+        f"--gpucert-hosts={folded(cluster.nodes)}",
+        "--gpucert-site=site.yaml",
+    )
+    variables = {VARIABLE: str(folder / "cluster.pickle"), "PYTHONPATH": str(runs.ROOT)}
+    return runs.certify(folder, None, baseline, *options, *arguments, **variables, **more)
+
+
+@dataclass(frozen=True)
+class Between:
+    checks: dict  # by the trial's id, and `isolation`
+    findings: tuple
+
+    @property
+    def failed(self):
+        return [name for name, check in self.checks.items() if check.outcome != "passed"]
+
+    @property
+    def blamed(self):
+        return [(finding.cause, finding.where) for finding in self.findings]
+
+    @property
+    def drained(self):
+        return [finding.drain for finding in self.findings if finding.drain]
+
+
+def campaign_of(folder, cluster, baseline, level="standard", site=None):
+    dispatcher = Dispatcher(folder / "evidence", read_site(site), Launcher("mpirun", "mpirun"), cluster)
+    roll = call_roll(tuple(cluster.nodes), dispatcher)
+    order = Order(level=level, site=site_data(dispatcher.site, site), deadline=DEADLINES[level])
+    return Campaign(roll, load(baseline, known_checks()), order, dispatcher)
+
+
+def between(campaign):
+    """All but the nodes' own certification."""
+    checks = {trial.id: campaign.run_group(trial) for trial in campaign.trials} | {
+        "isolation": campaign.isolate()
+    }
+    checks = {name: replace(check, id=name) for name, check in checks.items()}
+    return Between(checks, diagnose_cluster(list(checks.values()), {}, lambda *_: ""))

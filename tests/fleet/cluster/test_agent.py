@@ -1,0 +1,26 @@
+import tempfile
+from pathlib import Path
+
+from pytest_gpucert.fleet.cluster import agent
+from pytest_gpucert.fleet.cluster.orders import Order
+from pytest_gpucert.running.command import Ending
+from pytest_gpucert.site.schema import read_site
+
+
+def test_a_kill_could_leave_no_secret_of_the_site_on_the_node(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("SITE_TOKEN", "hush-hush")
+    seen = []
+
+    def door(command, folder, environment):
+        option = next(word for word in command.argv if word.startswith("--gpucert-site="))
+        site = read_site(Path(option.partition("=")[2]))
+        on_disk = [path for path in tmp_path.rglob("*") if path.is_file() and "hush-hush" in path.read_text()]
+        seen.append((site.environment, Path(site.parts).read_text(), on_disk))
+        return Ending("exited")
+
+    order = Order(
+        baseline_name="own.yaml", baseline={"checks": {}}, variables=("SITE_TOKEN",), parts="# none"
+    )
+    agent.certify(order, door, tmp_path / "out")
+    assert seen == [({"SITE_TOKEN": "hush-hush"}, "# none", [])]
