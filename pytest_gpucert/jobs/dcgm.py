@@ -10,7 +10,7 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.jobs.job import Bench
-from pytest_gpucert.jobs.workload import all_output, measured, picked
+from pytest_gpucert.jobs.logs import all_output, measured, picked
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import dcgm_diag

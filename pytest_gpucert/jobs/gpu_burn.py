@@ -10,8 +10,8 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.files.schema import Schema, Seconds
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.logs import all_output, picked
 from pytest_gpucert.jobs.one_gpu import gpu_of
-from pytest_gpucert.jobs.workload import all_output, picked
 from pytest_gpucert.results import Measurement, Problem, Result, error, fault
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import gpu_burn

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import prod
 
 from pytest_gpucert.baseline.check import Check
-from pytest_gpucert.jobs.workload import measured, picked, verdict_of
+from pytest_gpucert.jobs.logs import measured, picked, verdict_of
 from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error
 from pytest_gpucert.tools.log import Log
 

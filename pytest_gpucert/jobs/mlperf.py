@@ -10,21 +10,18 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Percent, Seconds, in_unit
 from pytest_gpucert.jobs.builtin import read_probe
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.logs import all_output, measured, picked, verdict_of
 from pytest_gpucert.jobs.workload import (
     BERT_CONDITIONS,
     BertSettings,
-    all_output,
     bert_conditions,
     blame,
     cause_of_death,
     existing,
     gpus_for,
-    measured,
     model_source,
     need_packages,
-    picked,
     rank_parts,
-    verdict_of,
 )
 from pytest_gpucert.probes.workloads.plans import PLAN, POSITIONS, InferencePlan, as_input, parse_plan
 from pytest_gpucert.results import Measurement, Problem, Result, error, fault, note

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.hardware.node import Gpu, GpuPair
 from pytest_gpucert.jobs.job import Bench
-from pytest_gpucert.jobs.workload import verdict_of
+from pytest_gpucert.jobs.logs import verdict_of
 from pytest_gpucert.results import Measurement, Result, error, fault
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import p2p_bandwidth_latency

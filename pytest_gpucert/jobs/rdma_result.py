@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Nic
-from pytest_gpucert.jobs.workload import verdict_of
+from pytest_gpucert.jobs.logs import verdict_of
 from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error, fault
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.units import KiB, show, show_size

@@ -8,12 +8,12 @@ from pydantic import Field, PositiveInt
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Percent
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.logs import all_output
 from pytest_gpucert.jobs.training_pace import PACE
 from pytest_gpucert.jobs.training_ranks import result_of
 from pytest_gpucert.jobs.workload import (
     BERT_CONDITIONS,
     BertSettings,
-    all_output,
     cause_of_death,
     gpus_for,
     need_packages,

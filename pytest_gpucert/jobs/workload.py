@@ -4,19 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 
 from pydantic import PositiveInt
 
-from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.logs import all_output
 from pytest_gpucert.probes.workloads.plans import BertPlan, Device, Model
-from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error, fault
+from pytest_gpucert.results import Problem, Result, Scalar, error, fault
 from pytest_gpucert.running.command import Evidence
-from pytest_gpucert.tools.log import Log
 
 BERT_CONDITIONS = ("device", "ranks", "model", "sequence", "batch")
 
@@ -87,19 +85,6 @@ def bert_conditions(plan: BertPlan) -> dict[str, Scalar]:
     return {name: getattr(plan, name) for name in BERT_CONDITIONS}
 
 
-def picked(log: Log, names: Iterable[str]) -> dict[str, Scalar]:
-    return {name: log.conditions[name] for name in names if name in log.conditions}
-
-
-def measured(log: Log, check: Check) -> tuple[Measurement, ...]:
-    """Those of a log's figures that are metrics of the check, in the check's order."""
-    return tuple(m for name in check.metrics for m in log.measurements if m.metric == name and not m.labels)
-
-
-def all_output(evidence: Evidence) -> Iterable[str]:
-    return chain(evidence.lines("stderr.txt"), evidence.lines())
-
-
 def cause_of_death(lines: Iterable[str]) -> tuple[Problem, ...]:
     """Launchers bury the first exception under their own. Ask only about a run that failed."""
     found: dict[int, Problem] = {}
@@ -108,14 +93,6 @@ def cause_of_death(lines: Iterable[str]) -> tuple[Problem, ...]:
             if number not in found and (match := pattern.search(line[:_LONGEST_LINE])):
                 found[number] = severity(cause, match[1].strip()[:_LONGEST_QUOTE])
     return (found[min(found)],) if found else ()
-
-
-def verdict_of(log: Log, cause: str) -> tuple[Problem, ...]:
-    """A result that the tool itself rejects is a fault of this cause; a missing one is not the node's."""
-    if log.status == "ok":
-        return ()
-    said = log.problems[0] if log.problems else "the output has no result"
-    return (fault(cause, said) if log.status == "failed" else error("no-result", said),)
 
 
 def explained(result: Result, evidence: Evidence) -> Result:

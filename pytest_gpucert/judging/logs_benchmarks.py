@@ -22,7 +22,7 @@ from pytest_gpucert.jobs import (
     stream_nvidia,
     training_custom,
 )
-from pytest_gpucert.jobs.workload import verdict_of
+from pytest_gpucert.jobs.logs import verdict_of
 from pytest_gpucert.judging.logs_answer import Answer, Reader
 from pytest_gpucert.results import Measurement, Result, error, note
 from pytest_gpucert.tools.log import Log

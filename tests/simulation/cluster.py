@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from io import StringIO
 from pathlib import Path
 
-from pytest_gpucert.fleet import agent
-from pytest_gpucert.fleet.orders import decode
+from pytest_gpucert.fleet.cluster import agent
+from pytest_gpucert.fleet.cluster.orders import decode
 from pytest_gpucert.hardware import telemetry
 from pytest_gpucert.plugin.startup import STAND_IN
 from pytest_gpucert.probes.output import report
