@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from pytest_gpucert import inspections, jobs
 from pytest_gpucert.baseline.check import Check
@@ -12,8 +12,8 @@ from pytest_gpucert.baseline.check import Check
 @cache
 def known_checks() -> Mapping[str, Check]:
     modules = [
-        import_module(f"{package.__name__}.{module.name}")
+        import_module(module.name)
         for package in (inspections, jobs)
-        for module in iter_modules(package.__path__)
+        for module in walk_packages(package.__path__, f"{package.__name__}.")
     ]
     return {check.name: check for module in modules for check in getattr(module, "CHECKS", ())}

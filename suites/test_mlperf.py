@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_gpucert.jobs.mlperf import BertInference
-from pytest_gpucert.jobs.mlperf_training import MlperfTraining
+from pytest_gpucert.jobs.workloads.mlperf import BertInference
+from pytest_gpucert.jobs.workloads.mlperf_training import MlperfTraining
 
 
 @pytest.mark.certifies("mlperf.{scenario}")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_gpucert.jobs.training import BertTraining
-from pytest_gpucert.jobs.training_custom import CustomTraining
+from pytest_gpucert.jobs.workloads.training import BertTraining
+from pytest_gpucert.jobs.workloads.training_custom import CustomTraining
 
 
 @pytest.mark.certifies("training.bert")

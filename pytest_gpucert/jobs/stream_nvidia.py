@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pytest_gpucert.baseline.check import Check
-from pytest_gpucert.jobs.hpc_launch import nvidia_script
+from pytest_gpucert.jobs.hpc.launch import nvidia_script
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.one_gpu import gpu_of
 from pytest_gpucert.jobs.stream import from_log

@@ -8,21 +8,16 @@ from pytest_gpucert.jobs import (
     bandwidth_vendor,
     dcgm,
     gpu_burn,
-    hpc_result,
-    hpcg,
-    hpl,
-    hpl_mxp,
-    llm_result,
-    mlperf,
-    mlperf_training,
     nccl_result,
     p2p_sample,
     rdma_result,
     stream,
     stream_nvidia,
-    training_custom,
 )
+from pytest_gpucert.jobs.hpc import hpcg, hpl, hpl_mxp
+from pytest_gpucert.jobs.hpc import result as hpc_result
 from pytest_gpucert.jobs.logs import verdict_of
+from pytest_gpucert.jobs.workloads import llm_result, mlperf, mlperf_training, training_custom
 from pytest_gpucert.judging.logs_answer import Answer, Reader
 from pytest_gpucert.results import Measurement, Result, error, note
 from pytest_gpucert.tools.log import Log

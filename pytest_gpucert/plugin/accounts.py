@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 
-from pytest_gpucert.jobs.cluster import ISOLATION, PREFIX
+from pytest_gpucert.jobs.cluster.checks import ISOLATION, PREFIX
 from pytest_gpucert.judging.amend import with_history
 from pytest_gpucert.judging.outcome import Test, unjudged
 from pytest_gpucert.plugin.certification import Certification

@@ -22,7 +22,7 @@ from pytest_gpucert.fleet.cluster.roll_call import Roll, call_roll
 from pytest_gpucert.fleet.cluster.slurm import with_sizes
 from pytest_gpucert.fleet.cluster.trials import check_scopes
 from pytest_gpucert.fleet.hosts import checked, folded, read_hosts
-from pytest_gpucert.jobs.cluster import ISOLATION, LAYOUT, NODE
+from pytest_gpucert.jobs.cluster.checks import ISOLATION, LAYOUT, NODE
 from pytest_gpucert.plugin.certification import Certification, baseline_record, begin, chosen_baseline
 from pytest_gpucert.plugin.collection import CLUSTER_SUITE, Collection
 from pytest_gpucert.plugin.ledger import Ledger

@@ -6,7 +6,7 @@ from pathlib import Path
 from pytest_gpucert.fleet.nvcre.schema import NodeResult, Report
 from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.jobs.cluster import domain_of
+from pytest_gpucert.jobs.cluster.group import domain_of
 from pytest_gpucert.model.catalogue import part_by_pci_id
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.reports import words

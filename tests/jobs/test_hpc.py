@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_gpucert.errors import Unavailable
-from pytest_gpucert.jobs.hpcg import CpuHpcg, GpuHpcg
-from pytest_gpucert.jobs.hpl import CpuHpl, GpuHpl
-from pytest_gpucert.jobs.hpl_input import gpu_system, grid
-from pytest_gpucert.jobs.hpl_mxp import HplMxp
+from pytest_gpucert.jobs.hpc.hpcg import CpuHpcg, GpuHpcg
+from pytest_gpucert.jobs.hpc.hpl import CpuHpl, GpuHpl
+from pytest_gpucert.jobs.hpc.hpl_input import gpu_system, grid
+from pytest_gpucert.jobs.hpc.hpl_mxp import HplMxp
 from pytest_gpucert.units import GiB, MiB
 from tests.jobs.benches import bench_of, option, read, said
 from tests.simulation.machines import SimNic, gb200_tray, gb300_tray, hgx, no_gpu, one_gpu_vm

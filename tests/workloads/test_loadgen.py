@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_gpucert.jobs.mlperf import BertInference, check_of, result_of
+from pytest_gpucert.jobs.workloads.mlperf import BertInference, check_of, result_of
 from pytest_gpucert.results import Measurement
 from pytest_gpucert.tools.log import Log
 from tests.workloads import tiny_squad

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpucert.errors import Unavailable
-from pytest_gpucert.jobs.training import BertTraining
-from pytest_gpucert.jobs.training_pace import evenness
-from pytest_gpucert.jobs.training_ranks import result_of
+from pytest_gpucert.jobs.workloads.training import BertTraining
+from pytest_gpucert.jobs.workloads.training_pace import evenness
+from pytest_gpucert.jobs.workloads.training_ranks import result_of
 from pytest_gpucert.probes.workloads.plans import SHAPES, TrainingPlan
 from pytest_gpucert.probes.workloads.steps import Rank, operations
 from tests.workloads.bench import TINY_BERT, at_least, bench_of, causes, certified, sabotage, values
@@ -69,7 +69,7 @@ def test_the_cpu_never_stands_in_for_a_gpu(tmp_path):
 
 
 def test_a_missing_pytorch_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("pytest_gpucert.jobs.workload.find_spec", lambda name: None)
+    monkeypatch.setattr("pytest_gpucert.jobs.workloads.workload.find_spec", lambda name: None)
     record = certified(BertTraining(), bench_of(tmp_path, {"training.bert": {}}, gpus=8))
     assert record.message.startswith("training.bert: it needs PyTorch; ")
     assert record.message.endswith("pip install '.[workloads]'")

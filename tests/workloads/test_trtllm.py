@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pytest_gpucert.jobs.llm import TrtllmBench
-from pytest_gpucert.jobs.llm_result import check_of, result_of
+from pytest_gpucert.jobs.workloads.llm import TrtllmBench
+from pytest_gpucert.jobs.workloads.llm_result import check_of, result_of
 from pytest_gpucert.results import Measurement
 from pytest_gpucert.tools.log import Log
 from tests.workloads.bench import at_least, bench_of, causes, certified, script, values

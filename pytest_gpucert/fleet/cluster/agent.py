@@ -19,8 +19,8 @@ from pytest_gpucert.baseline.load import restore
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.cluster.orders import Order, decode
-from pytest_gpucert.jobs.cluster import Seat
-from pytest_gpucert.jobs.cluster_jobs import group_job
+from pytest_gpucert.jobs.cluster.by_check import group_job
+from pytest_gpucert.jobs.cluster.group import Seat
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.perform import on_idle_gpus
 from pytest_gpucert.running import parcel

@@ -13,7 +13,7 @@ from pytest_gpucert.fleet.cluster.suspects import inquire
 from pytest_gpucert.fleet.cluster.trials import Trial, judge_trial, plan_trials, run_trial, with_scaling
 from pytest_gpucert.fleet.hosts import folded
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.jobs.cluster import ISOLATION, LAYOUT
+from pytest_gpucert.jobs.cluster.checks import ISOLATION, LAYOUT
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.judging.outcome import Test, certify, conclude, unjudged
 from pytest_gpucert.record.schema import CheckRecord, Judged

@@ -15,7 +15,7 @@ from pytest_gpucert.errors import BadInput
 from pytest_gpucert.files.text import open_text, write_whole
 from pytest_gpucert.fleet.cluster.orders import Order, encode
 from pytest_gpucert.fleet.hosts import SLURM, is_hostfile
-from pytest_gpucert.jobs.cluster import Needs
+from pytest_gpucert.jobs.cluster.group import Needs
 from pytest_gpucert.results import Problem, error
 from pytest_gpucert.running import parcel
 from pytest_gpucert.running.command import Command, Ending, Evidence

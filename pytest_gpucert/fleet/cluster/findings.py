@@ -11,7 +11,7 @@ from pytest_gpucert.fleet.cluster.groups import Hosts
 from pytest_gpucert.fleet.cluster.nodes import NodeOutcome
 from pytest_gpucert.fleet.cluster.suspects import BAD_NODE, NOT_REPEATED, OF_THE_SETUP
 from pytest_gpucert.fleet.hosts import folded
-from pytest_gpucert.jobs.cluster import ISOLATION, LAYOUT, NODE
+from pytest_gpucert.jobs.cluster.checks import ISOLATION, LAYOUT, NODE
 from pytest_gpucert.record.schema import CheckRecord, Finding
 from pytest_gpucert.results import SEVERITIES
 

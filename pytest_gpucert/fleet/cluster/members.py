@@ -10,7 +10,7 @@ from pytest_gpucert.fleet.cluster.dispatch import Delivery
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.inspections.telemetry import review
 from pytest_gpucert.jobs.builtin import read_probe
-from pytest_gpucert.jobs.cluster import GroupJob, Member, domain_of, is_elsewhere, on_host
+from pytest_gpucert.jobs.cluster.group import GroupJob, Member, domain_of, is_elsewhere, on_host
 from pytest_gpucert.results import Problem, Result, error, fault
 from pytest_gpucert.running.endings import explain
 from pytest_gpucert.running.runner import Question, Runner

@@ -10,7 +10,8 @@ from pytest_gpucert.fleet.cluster import agent
 from pytest_gpucert.fleet.cluster.dispatch import UNREACHABLE, Dispatcher
 from pytest_gpucert.fleet.cluster.orders import Order
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.jobs.cluster import NODE, Needs, is_elsewhere
+from pytest_gpucert.jobs.cluster.checks import NODE
+from pytest_gpucert.jobs.cluster.group import Needs, is_elsewhere
 from pytest_gpucert.judging.outcome import Test, unjudged
 from pytest_gpucert.judging.verdict import summarise
 from pytest_gpucert.record import store

@@ -17,7 +17,7 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.files.document import read_document
 from pytest_gpucert.files.text import read_text
-from pytest_gpucert.jobs.cluster import PREFIX
+from pytest_gpucert.jobs.cluster.checks import PREFIX
 from pytest_gpucert.jobs.job import Engine
 from pytest_gpucert.site.schema import Site
 

@@ -12,7 +12,8 @@ from pytest_gpucert.fleet.cluster.orders import Order
 from pytest_gpucert.fleet.cluster.slurm import out_of_service
 from pytest_gpucert.fleet.hosts import folded
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.jobs.cluster import LAYOUT, Layout, Needs, domain_of
+from pytest_gpucert.jobs.cluster.checks import LAYOUT, Layout
+from pytest_gpucert.jobs.cluster.group import Needs, domain_of
 from pytest_gpucert.results import Measurement, Problem, Result, error, fault
 from pytest_gpucert.running.runner import Runner
 from pytest_gpucert.running.survey import SURVEY

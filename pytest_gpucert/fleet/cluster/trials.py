@@ -16,9 +16,10 @@ from pytest_gpucert.fleet.cluster.orders import Order
 from pytest_gpucert.fleet.cluster.roll_call import Roll
 from pytest_gpucert.fleet.hosts import folded
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.jobs.cluster import IN_PAIRS_ONLY, SCOPES, GroupJob, Scope
-from pytest_gpucert.jobs.cluster_jobs import group_job
-from pytest_gpucert.jobs.cluster_tcp import Tcp
+from pytest_gpucert.jobs.cluster.by_check import group_job
+from pytest_gpucert.jobs.cluster.checks import IN_PAIRS_ONLY, SCOPES, Scope
+from pytest_gpucert.jobs.cluster.group import GroupJob
+from pytest_gpucert.jobs.cluster.tcp import Tcp
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.judging.outcome import Test, certify
 from pytest_gpucert.record.schema import CheckRecord

@@ -7,7 +7,7 @@ from pytest_gpucert import units
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.nvcre.schema import Bandwidth, Category, Training, variant_of
-from pytest_gpucert.jobs.cluster import LAYOUT, Layout
+from pytest_gpucert.jobs.cluster.checks import LAYOUT, Layout
 from pytest_gpucert.model.traffic import COLLECTIVES, bus_factor
 from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error
 

@@ -11,7 +11,7 @@ from pytest_gpucert.fleet.summary.brief import Brief, BriefCheck, read_brief
 from pytest_gpucert.fleet.summary.outliers import FigureReader, Figures
 from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.fleet.summary.versions import Versions, versions_of
-from pytest_gpucert.jobs.cluster import NODE
+from pytest_gpucert.jobs.cluster.checks import NODE
 from pytest_gpucert.record.schema import Origin, Outcome, Verdict
 from pytest_gpucert.record.store import EVIDENCE
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_gpucert.fleet.summary.brief import BriefCheck
-from pytest_gpucert.jobs.cluster import ISOLATION, NODE
+from pytest_gpucert.jobs.cluster.checks import ISOLATION, NODE
 from pytest_gpucert.record.schema import CheckRecord, Verdict
 
 _VERDICTS: dict[str, Verdict] = {"passed": "PASSED", "waived": "PASSED", "failed": "FAILED"}

@@ -11,7 +11,7 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.cluster.nodes import NodeOutcome
 from pytest_gpucert.fleet.cluster.trials import check_scopes
-from pytest_gpucert.jobs import cluster_training
+from pytest_gpucert.jobs.cluster import training as cluster_training
 from pytest_gpucert.judging.measurements import judge
 from pytest_gpucert.probes import rails
 from pytest_gpucert.results import Measurement, Result

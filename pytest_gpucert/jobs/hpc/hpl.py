@@ -12,15 +12,15 @@ from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.inspections.allotment import of_host
 from pytest_gpucert.jobs.affinity import Place, cpu_places, host_memory
-from pytest_gpucert.jobs.hpc_launch import (
+from pytest_gpucert.jobs.hpc.hpl_input import System, dat, gpu_system, grid, largest_order
+from pytest_gpucert.jobs.hpc.launch import (
     all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
     takes_grace_script,
 )
-from pytest_gpucert.jobs.hpc_result import result_of
-from pytest_gpucert.jobs.hpl_input import System, dat, gpu_system, grid, largest_order
+from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import Command, Evidence

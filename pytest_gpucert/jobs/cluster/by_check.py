@@ -1,11 +1,11 @@
 """The job across nodes that answers each check."""
 
-from pytest_gpucert.jobs.cluster import GroupJob
-from pytest_gpucert.jobs.cluster_hpl import GroupHpl
-from pytest_gpucert.jobs.cluster_nccl import GroupNccl
-from pytest_gpucert.jobs.cluster_rdma import GroupRdma
-from pytest_gpucert.jobs.cluster_tcp import Tcp
-from pytest_gpucert.jobs.cluster_training import GroupTraining
+from pytest_gpucert.jobs.cluster.group import GroupJob
+from pytest_gpucert.jobs.cluster.hpl import GroupHpl
+from pytest_gpucert.jobs.cluster.nccl import GroupNccl
+from pytest_gpucert.jobs.cluster.rdma import GroupRdma
+from pytest_gpucert.jobs.cluster.tcp import Tcp
+from pytest_gpucert.jobs.cluster.training import GroupTraining
 
 
 def group_job(check: str, mnnvl: bool | None) -> GroupJob:

@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.errors import Unavailable
-from pytest_gpucert.jobs import hpc_launch, hpl
-from pytest_gpucert.jobs.cluster import Member, Needs, Seat
-from pytest_gpucert.jobs.hpc_result import result_of
-from pytest_gpucert.jobs.hpl_input import System, dat, gpu_system
+from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat
+from pytest_gpucert.jobs.hpc import hpl
+from pytest_gpucert.jobs.hpc import launch as hpc_launch
+from pytest_gpucert.jobs.hpc.hpl_input import System, dat, gpu_system
+from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import Command

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, PositiveInt
 
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.jobs.logs import measured, verdict_of
-from pytest_gpucert.jobs.workload import Placed
+from pytest_gpucert.jobs.workloads.workload import Placed
 from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error
 from pytest_gpucert.tools.log import Log
 

@@ -8,7 +8,8 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.jobs import nccl
 from pytest_gpucert.jobs.builtin import read_probe
-from pytest_gpucert.jobs.cluster import LAYOUT, Layout, Member, Needs, Seat, domain_of, nic_bandwidth, on_host
+from pytest_gpucert.jobs.cluster.checks import LAYOUT, Layout
+from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat, domain_of, nic_bandwidth, on_host
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.nccl_messages import DEBUG, with_messages
 from pytest_gpucert.jobs.nccl_result import Asked, result_of

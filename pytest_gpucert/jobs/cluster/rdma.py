@@ -9,7 +9,7 @@ from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.hardware.node import Nic
 from pytest_gpucert.jobs import rdma
 from pytest_gpucert.jobs.affinity import home_of
-from pytest_gpucert.jobs.cluster import Member, Needs, Seat
+from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.probes.rails import Rail
 from pytest_gpucert.results import Measurement, Result, error

@@ -11,8 +11,8 @@ from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.text import read_text
 from pytest_gpucert.jobs.builtin import reported
 from pytest_gpucert.jobs.job import Bench
-from pytest_gpucert.jobs.llm_result import BENCH, SERVE, Settings, result_of
-from pytest_gpucert.jobs.workload import cause_of_death, existing, explained, gpus_for, model_source
+from pytest_gpucert.jobs.workloads.llm_result import BENCH, SERVE, Settings, result_of
+from pytest_gpucert.jobs.workloads.workload import cause_of_death, existing, explained, gpus_for, model_source
 from pytest_gpucert.probes.workloads.child import SHORTEST_SECRET
 from pytest_gpucert.probes.workloads.plans import OPTIONS, REPORT, SERVER_LOG, BenchPlan, ServePlan, as_input
 from pytest_gpucert.results import Result, Scalar, error, note

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
-from pytest_gpucert.jobs.training_pace import evenness, over_time
-from pytest_gpucert.jobs.workload import bert_conditions, blame
+from pytest_gpucert.jobs.workloads.training_pace import evenness, over_time
+from pytest_gpucert.jobs.workloads.workload import bert_conditions, blame
 from pytest_gpucert.probes.workloads.plans import SHAPES, TrainingPlan
 from pytest_gpucert.probes.workloads.steps import Rank, operations
 from pytest_gpucert.results import Measurement, Problem, Result, fault

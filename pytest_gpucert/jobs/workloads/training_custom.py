@@ -11,8 +11,8 @@ from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Seconds
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.logs import all_output, picked, verdict_of
-from pytest_gpucert.jobs.training_pace import PACE, evenness
-from pytest_gpucert.jobs.workload import Placed, existing, explained, gpus_for
+from pytest_gpucert.jobs.workloads.training_pace import PACE, evenness
+from pytest_gpucert.jobs.workloads.workload import Placed, existing, explained, gpus_for
 from pytest_gpucert.results import Measurement, Result, error
 from pytest_gpucert.running.command import Command, Evidence, probe
 from pytest_gpucert.site.workloads import Recipe

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.jobs.builtin import read_probe
-from pytest_gpucert.jobs.cluster import Member, Needs, Seat, on_host
+from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat, on_host
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.probes.tcp import CHECK
 from pytest_gpucert.results import Measurement, Problem, Result, error

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.logs import all_output, measured, picked, verdict_of
-from pytest_gpucert.jobs.training_custom import RecipeSettings, recipe_command
-from pytest_gpucert.jobs.workload import explained
+from pytest_gpucert.jobs.workloads.training_custom import RecipeSettings, recipe_command
+from pytest_gpucert.jobs.workloads.workload import explained
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import mlperf_training

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pytest_gpucert.baseline.schema import Baseline
-from pytest_gpucert.jobs import training
-from pytest_gpucert.jobs.cluster import Member, Needs, Seat, on_host
-from pytest_gpucert.jobs.cluster_nccl import network_problems
+from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat, on_host
+from pytest_gpucert.jobs.cluster.nccl import network_problems
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.logs import all_output
 from pytest_gpucert.jobs.nccl_messages import DEBUG
-from pytest_gpucert.jobs.training_ranks import result_of
-from pytest_gpucert.jobs.workload import cause_of_death, gpus_for, need_packages
+from pytest_gpucert.jobs.workloads import training
+from pytest_gpucert.jobs.workloads.training_ranks import result_of
+from pytest_gpucert.jobs.workloads.workload import cause_of_death, gpus_for, need_packages
 from pytest_gpucert.probes.workloads.plans import PLAN, TrainingPlan, as_input, parse_plan
 from pytest_gpucert.probes.workloads.steps import RANKS, read_ranks
 from pytest_gpucert.results import Result

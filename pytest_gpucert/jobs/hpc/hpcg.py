@@ -10,15 +10,15 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Schema, Seconds
 from pytest_gpucert.inspections.allotment import of_host
 from pytest_gpucert.jobs.affinity import cpu_places, host_memory
-from pytest_gpucert.jobs.hpc_launch import (
+from pytest_gpucert.jobs.hpc.hpl import smallest_gpu
+from pytest_gpucert.jobs.hpc.launch import (
     all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
     takes_grace_script,
 )
-from pytest_gpucert.jobs.hpc_result import result_of
-from pytest_gpucert.jobs.hpl import smallest_gpu
+from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.results import Result, error
 from pytest_gpucert.running.command import Command, Evidence

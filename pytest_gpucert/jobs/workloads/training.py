@@ -9,9 +9,9 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Percent
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.logs import all_output
-from pytest_gpucert.jobs.training_pace import PACE
-from pytest_gpucert.jobs.training_ranks import result_of
-from pytest_gpucert.jobs.workload import (
+from pytest_gpucert.jobs.workloads.training_pace import PACE
+from pytest_gpucert.jobs.workloads.training_ranks import result_of
+from pytest_gpucert.jobs.workloads.workload import (
     BERT_CONDITIONS,
     BertSettings,
     cause_of_death,

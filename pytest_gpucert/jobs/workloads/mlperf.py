@@ -11,7 +11,7 @@ from pytest_gpucert.files.schema import Percent, Seconds, in_unit
 from pytest_gpucert.jobs.builtin import read_probe
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.logs import all_output, measured, picked, verdict_of
-from pytest_gpucert.jobs.workload import (
+from pytest_gpucert.jobs.workloads.workload import (
     BERT_CONDITIONS,
     BertSettings,
     bert_conditions,

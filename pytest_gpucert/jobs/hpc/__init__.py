@@ -1,0 +1,1 @@
+"""HPL, HPL-MxP and HPCG."""

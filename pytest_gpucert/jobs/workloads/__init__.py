@@ -1,0 +1,1 @@
+"""AI workloads: LLM inference, MLPerf and training."""
