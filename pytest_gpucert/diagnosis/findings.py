@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from pytest_gpucert.diagnosis.blame import Symptom, symptoms
 from pytest_gpucert.diagnosis.table import FIRST_EFFECT, cause
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.judging.amend import INCURABLE, uses_gpus
+from pytest_gpucert.judging.amend import uses_gpus
+from pytest_gpucert.judging.causes import INCURABLE
 from pytest_gpucert.model.catalogue import Part
 from pytest_gpucert.record.schema import Finding, Record
 from pytest_gpucert.results import SEVERITIES

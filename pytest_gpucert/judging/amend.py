@@ -8,12 +8,10 @@ from pytest_gpucert.baseline.check import BURN_IN_PREFIX
 from pytest_gpucert.baseline.schema import reaches
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.hardware.node import Gpu, Node
+from pytest_gpucert.judging.causes import INCURABLE, STANDS
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import CheckRecord, Record, Standing
 from pytest_gpucert.results import Problem, fault
-
-STANDS = "stands"
-INCURABLE = ("wrong-values", "gpus-disagree", "fatal-xid", STANDS)
 
 _ALWAYS_AGAIN = ("inventory.", "health.", "topology.", "nvlink.", "network.")
 
@@ -84,7 +82,8 @@ def standing_after(earlier: Record) -> tuple[Standing, ...]:
     """Kept apart from the results, so that an attempt which skips a test or lacks a GPU loses none."""
     gpus, found = earlier.nodes[0].gpus, list(earlier.standing)
     # What that record only carried over was entered then, against the GPUs of its own attempt.
-    for check in (each for each in earlier.checks if each.finished and each.finished >= earlier.started):
+    fresh = (each for each in earlier.checks if each.finished and each.finished >= earlier.started)
+    for check in (each for each in fresh if each.outcome == "failed"):
         for problem in check.problems:
             if problem.severity == "fault" and problem.cause in INCURABLE and problem.cause != STANDS:
                 named = [gpu for gpu in gpus if gpu.id in (problem.parts or check.parts)]

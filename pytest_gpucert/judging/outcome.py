@@ -7,26 +7,13 @@ from datetime import date
 
 from pytest_gpucert.baseline.schema import Baseline, Waiver
 from pytest_gpucert.hardware.node import Node
+from pytest_gpucert.judging.causes import DAMAGE, OF_SPEED, SPOILERS, UNWAIVABLE
 from pytest_gpucert.judging.measurements import WRONG, against_limit, judge
 from pytest_gpucert.record.schema import CheckRecord, Judged, Outcome, Waived
 from pytest_gpucert.results import SEVERITIES, Measurement, Problem, Result, error, warning
 
-_UNWAIVABLE = ("wrong-values", "gpus-disagree", "diverged", "inaccurate", "stands")
-# A waiver for a slow benchmark was not meant for what breaks while that benchmark runs.
-_NEW_DAMAGE = (
-    "fatal-xid",
-    "xid",
-    "ecc-uncorrected",
-    "memory-worn",
-    "needs-recovery",
-    "gpu-lost",
-    "driver-hung",
-)
-_OF_STATE = ("inventory.", "health.")
-
-# A figure taken on a busy GPU, or in the wrong conditions, says nothing about the node.
-_OF_SPEED = ("slow", "over-limit", "spread", "collapse", "numa-misaligned", "fade", "straggler", "invalid")
-_SPOILERS = ("busy", "conditions", "crashed", "timed-out", "impossible", "not-run")
+# The checks that look for damage, so that a waiver of theirs is meant for it.
+_OF_STATE = ("inventory.", "health.", "topology.host_link", "nvlink.", "network.")
 _SHORTEST_UUID = len("GPU-5fd1c2e0")
 
 
@@ -64,8 +51,8 @@ def conclude(
     test: Test, problems: Sequence[Problem], judged: Sequence[Judged], baseline: Baseline, node: Node
 ) -> CheckRecord:
     problems = _excused(problems)
-    if any(problem.severity == "error" and problem.cause in _SPOILERS for problem in problems):
-        problems = [problem for problem in problems if problem.cause not in (*_OF_SPEED, "marginal")]
+    if any(problem.severity == "error" and problem.cause in SPOILERS for problem in problems):
+        problems = [problem for problem in problems if problem.cause not in (*OF_SPEED, "marginal")]
         judged = [found if found.metric == WRONG else replace(found, status="unjudged") for found in judged]
     faults = [problem for problem in problems if problem.severity == "fault"]
     waivers = [waiver for waiver in baseline.waivers if waiver.check == test.check]
@@ -109,9 +96,7 @@ def unjudged(test: Test, outcome: Outcome, problem: Problem) -> CheckRecord:
 
 def _covering(waivers: Sequence[Waiver], problem: Problem, test: Test, node: Node) -> Waiver | None:
     """Either GPU answers for a pair. A fault of more parts needs a waiver for each."""
-    if problem.cause in _UNWAIVABLE or (
-        problem.cause in _NEW_DAMAGE and not test.check.startswith(_OF_STATE)
-    ):
+    if problem.cause in UNWAIVABLE or (problem.cause in DAMAGE and not test.check.startswith(_OF_STATE)):
         return None
     parts = problem.parts or test.parts
     groups = [parts] if len(parts) <= 2 else [(part,) for part in parts]
@@ -124,7 +109,7 @@ def _excused(problems: Sequence[Problem]) -> list[Problem]:
     excuse = next((problem.message for problem in problems if problem.cause == "constrained"), None)
     return [
         error("conditions", f"{each.message}, but {excuse}")
-        if excuse and each.cause in _OF_SPEED and each.severity == "fault"
+        if excuse and each.cause in OF_SPEED and each.severity == "fault"
         else each
         for each in problems
     ]

@@ -5,6 +5,7 @@ import pytest
 
 import pytest_gpucert
 from pytest_gpucert.diagnosis.table import causes
+from pytest_gpucert.judging import causes as kinds
 from tests.simulation.benchmarks import Simulation
 from tests.simulation.machines import gb200_tray, hgx
 
@@ -67,3 +68,8 @@ def test_every_cause_in_the_source_is_in_the_table():
     }
     assert len(named) > 30
     assert named <= causes().keys(), named - causes().keys()
+
+
+def test_every_cause_that_judging_knows_is_in_the_table():
+    named = {*kinds.INCURABLE, *kinds.UNWAIVABLE, *kinds.DAMAGE, *kinds.OF_SPEED, *kinds.SPOILERS}
+    assert named - causes().keys() == set()

@@ -100,9 +100,22 @@ def test_a_waiver_covers_neither_wrong_values_nor_missing_ones():
     assert gemm(None, waiver=waiver("node01")).outcome == "error"
 
 
-def test_a_waiver_for_speed_covers_no_damage_during_the_run():
-    xid = fault("fatal-xid", "Xid 48 during the run", "gpu3")
-    assert gemm(60, problems=(xid,), waiver=waiver("node01")).outcome == "failed"
+@pytest.mark.parametrize(
+    "cause", ["fatal-xid", "ecc-storm", "remap-pending", "nvlink-down", "c2c-link", "nic-errors", "cuda-ecc"]
+)
+def test_a_waiver_for_speed_covers_no_damage_during_the_run(cause):
+    damage = fault(cause, "during the run", "gpu3")
+    assert gemm(60, problems=(damage,), waiver=waiver("node01")).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("check", "cause"),
+    [("nvlink.links", "nvlink-down"), ("topology.host_link", "c2c-link"), ("network.ports", "nic-down")],
+)
+def test_the_waiver_of_an_inspection_covers_the_damage_that_it_looks_for(check, cause):
+    baseline = baseline_of(f"checks: {{{check}: {{}}}}\n" + waiver("node01").replace("gemm.fp32", check))
+    result = Result((Measurement("faults", 1),), (fault(cause, "down"),))
+    assert certify(Test("id", check), result, baseline, NODE).outcome == "waived"
 
 
 def test_one_gpu_s_waiver_does_not_cover_a_fault_of_them_all():
