@@ -8,8 +8,8 @@ import typer
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.output import AsJson, Output, answer
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.inspections.inspection import listed
 from pytest_gpucert.judging.compare import Change, Difference, compare
+from pytest_gpucert.phrases import listed
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.record.store import read_record
 from pytest_gpucert.units import show

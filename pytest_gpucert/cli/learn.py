@@ -15,6 +15,7 @@ from pytest_gpucert.errors import BadInput
 from pytest_gpucert.files.text import printable
 from pytest_gpucert.judging.learn import Learnt, When, check_alike, learn_limits
 from pytest_gpucert.model.catalogue import part_by_pci_id
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.record.store import read_record
 from pytest_gpucert.units import Quantity, show
@@ -42,7 +43,7 @@ def learn(
 
 def _baseline(records: list[Record], limits: list[Learnt]) -> Iterator[str]:
     """Whole in itself: the checks, settings and node of the first record, with new limits."""
-    first, count = records[0], f"{len(records)} record" + "s" * (len(records) > 1)
+    first, count = records[0], counted(len(records), "record")
     simulated = ", simulated" if any(record.origin == "simulated" for record in records) else ""
     source = f"gpucert learn, {count} up to {max(record.started for record in records):%Y-%m-%d}{simulated}"
     yield f"# Learnt from {count}. Each limit expects the median. Its tolerance is four deviations (by MAD),"

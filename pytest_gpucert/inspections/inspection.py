@@ -63,12 +63,3 @@ def part_of(gpu: Gpu, baseline: Baseline) -> Part | None:
     if baseline.part and gpu.pci_id in baseline.part.pci_ids:
         return baseline.part
     return part_by_pci_id(gpu.pci_id)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
-
-
-def listed(items: Iterable[object], most: int = 8) -> str:
-    names = list(map(str, items))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

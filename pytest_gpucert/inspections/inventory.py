@@ -6,16 +6,9 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.hardware.node import Accelerator, Gpu, Node
 from pytest_gpucert.inspections.allotment import withheld_nodes
-from pytest_gpucert.inspections.inspection import (
-    counted,
-    inspection,
-    listed,
-    outcome,
-    part_of,
-    remark,
-    unread,
-)
+from pytest_gpucert.inspections.inspection import inspection, outcome, part_of, remark, unread
 from pytest_gpucert.inspections.versions import Version, differs, older
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.results import Problem, Result, error, fault
 from pytest_gpucert.units import GiB, MiB, show, show_size
 

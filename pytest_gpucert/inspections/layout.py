@@ -10,14 +10,13 @@ from pytest_gpucert.inspections import network, nvlink
 from pytest_gpucert.inspections.inspection import (
     NO_GPU,
     Optional,
-    counted,
     inspection,
-    listed,
     missing,
     outcome,
     remark,
     unread,
 )
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.results import Problem, Result, fault, note, warning
 
 NUMA = inspection("topology.numa", numa_nodes="")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Gpu
-from pytest_gpucert.inspections.inspection import Required, counted, inspection, missing, outcome, unread
+from pytest_gpucert.inspections.inspection import Required, inspection, missing, outcome, unread
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.results import Problem, Result, fault, warning
 
 _MANY_CORRECTED = 1_000_000  # a storm reaches this within a minute of load

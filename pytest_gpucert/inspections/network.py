@@ -6,17 +6,9 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Gpu, Nic, Node
 from pytest_gpucert.hardware.readings import pcie_rate
 from pytest_gpucert.inspections.host_link import link_name
-from pytest_gpucert.inspections.inspection import (
-    Optional,
-    counted,
-    inspection,
-    listed,
-    missing,
-    outcome,
-    remark,
-    unread,
-)
+from pytest_gpucert.inspections.inspection import Optional, inspection, missing, outcome, remark, unread
 from pytest_gpucert.inspections.versions import older
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.units import show
 

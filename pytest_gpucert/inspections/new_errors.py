@@ -8,8 +8,8 @@ from itertools import pairwise
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.hardware.readings import Count
-from pytest_gpucert.inspections.inspection import listed
 from pytest_gpucert.inspections.network import vital_ports
+from pytest_gpucert.phrases import listed
 from pytest_gpucert.results import Problem, Severity
 from pytest_gpucert.units import show_duration
 

@@ -13,15 +13,14 @@ from pytest_gpucert.hardware.survey import still_training
 from pytest_gpucert.inspections.inspection import (
     NO_GPU,
     Optional,
-    counted,
     inspection,
-    listed,
     missing,
     outcome,
     part_of,
     remark,
     unread,
 )
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.units import show, show_duration
 

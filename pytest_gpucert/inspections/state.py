@@ -7,15 +7,8 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.files.schema import in_unit
 from pytest_gpucert.hardware.node import Gpu
 from pytest_gpucert.hardware.readings import Process
-from pytest_gpucert.inspections.inspection import (
-    Optional,
-    Required,
-    inspection,
-    listed,
-    missing,
-    outcome,
-    part_of,
-)
+from pytest_gpucert.inspections.inspection import Optional, Required, inspection, missing, outcome, part_of
+from pytest_gpucert.phrases import listed
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.units import show, show_size
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.hardware.node import Gpu
-from pytest_gpucert.inspections.inspection import counted
 from pytest_gpucert.jobs.builtin import read_probe
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.one_gpu import gpu_probe
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.probes.precisions import PRECISIONS
 from pytest_gpucert.results import Measurement, Problem, Result, Scalar, error, fault, note
 from pytest_gpucert.running.command import Command, Evidence

@@ -11,6 +11,7 @@ from pytest_gpucert.errors import BadInput
 from pytest_gpucert.judging.limits import Limits, apply, digits_apart, limits_for
 from pytest_gpucert.model.catalogue import Part
 from pytest_gpucert.model.ceiling import ceiling, peak
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import Judged
 from pytest_gpucert.results import Measurement, Problem, Result, error, fault, warning
 from pytest_gpucert.units import convert, is_time, show
@@ -77,7 +78,7 @@ def _judge_one(
 def _complaint(found: Judged, cost: bool, most: float | None) -> Problem | None:
     value, limit = found.value, found.limit
     if found.metric == WRONG and value:
-        return fault("wrong-values", f"{show(value)} wrong value" + "s" * (value != 1))
+        return fault("wrong-values", counted(math.ceil(value), "wrong value"))
     if most is not None and value > most:
         return error("impossible", f"{describe(found)} is above the physical limit of {show(most)}")
     if is_time(found.unit) and value < 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_gpucert.inspections.inspection import counted
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import CheckRecord, Record, Verdict
 
 EXIT_FAILED, EXIT_INTERRUPTED, EXIT_INCOMPLETE = 1, 2, 10

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pytest_gpucert.fleet.summary.fleet import Fleet, FleetNode
 from pytest_gpucert.fleet.summary.outliers import FEWEST_NODES, Gap
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.reports.notices import Notice
@@ -23,12 +24,12 @@ def headline(fleet: Fleet) -> str:
     verdicts = Counter[str](node.verdict for node in fleet.nodes)
     said = [", ".join(f"{verdicts[each]:,} {each}" for each in _WORST_FIRST if each in verdicts) or "none"]
     if any(gap for node in fleet.nodes for gap in node.gaps.values()):
-        said.append(words.count(sum(bool(node.outliers) for node in fleet.nodes), "outlier"))
+        said.append(counted(sum(bool(node.outliers) for node in fleet.nodes), "outlier"))
     if bad := sum(cluster.verdict != "PASSED" for cluster in fleet.clusters):
-        said.append(f"{words.count(bad, 'cluster run')} did not pass")
+        said.append(f"{counted(bad, 'cluster run')} did not pass")
     if fleet.unread:
-        said.append(f"{words.count(len(fleet.unread), 'folder')} not read")
-    return f"{words.count(len(fleet.nodes), 'node')}: {'; '.join(said)}"
+        said.append(f"{counted(len(fleet.unread), 'folder')} not read")
+    return f"{counted(len(fleet.nodes), 'node')}: {'; '.join(said)}"
 
 
 def lag(check: str, gap: Gap) -> str:
@@ -39,12 +40,12 @@ def lag(check: str, gap: Gap) -> str:
 
 def lags(node: FleetNode, most: int = 3) -> list[str]:
     found = sorted(node.outliers.items(), key=lambda item: -item[1].behind)
-    rest = [f"and {words.some(check for check, _ in found[most:])}"] if found[most:] else []
+    rest = [f"and {listed(check for check, _ in found[most:])}"] if found[most:] else []
     return [*(lag(*each) for each in found[:most]), *rest]
 
 
 def hosts(names: Iterable[str]) -> str:
-    return words.some(sorted(names, key=words.natural), 8)
+    return listed(sorted(names, key=words.natural))
 
 
 def notices(fleet: Fleet) -> Iterator[Notice]:
@@ -64,11 +65,11 @@ def notices(fleet: Fleet) -> Iterator[Notice]:
         ],
         f"Not compared, for want of {FEWEST_NODES} like nodes": [
             f"{checks} on {hosts(node.host for node in nodes)}"
-            for checks, nodes in grouped(fleet.nodes, lambda node: words.some(node.uncompared, 4)).items()
+            for checks, nodes in grouped(fleet.nodes, lambda node: listed(node.uncompared, 4)).items()
             if checks
         ],
         "Superseded": [
-            f"{words.count(len(runs), f'{verdict} record')} of {hosts(run.host for run in runs)}"
+            f"{counted(len(runs), f'{verdict} record')} of {hosts(run.host for run in runs)}"
             for verdict, runs in grouped(fleet.superseded, lambda run: run.verdict).items()
         ],
     }
@@ -76,7 +77,7 @@ def notices(fleet: Fleet) -> Iterator[Notice]:
 
 
 def _waived(node: FleetNode) -> str:
-    return words.some(check for check, outcome in node.outcomes.items() if outcome == "waived")
+    return listed(check for check, outcome in node.outcomes.items() if outcome == "waived")
 
 
 def text(fleet: Fleet) -> str:
@@ -86,7 +87,7 @@ def text(fleet: Fleet) -> str:
         rows.append(f"{node.host:{width}}  {node.verdict:10}  {node.summary}")
         rows += (f"{'':{width}}  {'' if n else 'outlier':10}  {line}" for n, line in enumerate(lags(node)))
     skew = [
-        f"{each.what} {version}: {words.count(len(names), 'node')} ({hosts(names)})"
+        f"{each.what} {version}: {counted(len(names), 'node')} ({hosts(names)})"
         for each in fleet.skew
         for version, names in each.versions.items()
     ]

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from pytest_gpucert import units
 from pytest_gpucert.files.text import printable
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.reports import (
     charts,
@@ -82,6 +83,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["breakable"] = _breakable
+    environment.globals.update(counted=counted, listed=listed)
     environment.globals.update(
         charts=charts, digest=digest, inventory=inventory, palette=palette, units=units, words=words
     )

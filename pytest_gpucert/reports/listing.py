@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import AppliedLimit, CheckRecord, Judged, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import by_check, figures, grouped
@@ -37,7 +38,7 @@ def _not_run(tests: Sequence[CheckRecord]) -> Listing:
     """The checks of which no test ran, by their reason."""
     entries = [
         Entry(
-            words.count(len(same), "test"),
+            counted(len(same), "test"),
             same[0],
             (),
             (*remarks, ("reading", ", ".join(by_check(same)))),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_gpucert.judging.verdict import left_out
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.record.schema import CheckRecord, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import family_of, grouped
@@ -39,7 +40,7 @@ def notices(record: Record) -> Iterator[Notice]:
 def _waivers(record: Record) -> tuple[str, ...]:
     waived = grouped((check for check in record.checks if check.outcome == "waived"), lambda c: c.waiver)
     return tuple(
-        f"{words.some(check.check for check in checks)} on {words.some(map(words.suspect, checks))}"
+        f"{listed(check.check for check in checks)} on {listed(map(words.suspect, checks))}"
         + (f", {words.waiver(waiver)}" if waiver else "")
         for waiver, checks in waived.items()
     )
@@ -48,9 +49,9 @@ def _waivers(record: Record) -> tuple[str, ...]:
 def _amendments(record: Record) -> tuple[str, ...]:
     retried = [check for check in record.checks if words.attempt(check) not in ("", "passed again")]
     return (
-        f"This completes the run of {words.some(map(words.moment, record.amends))}.",
+        f"This completes the run of {listed(map(words.moment, record.amends))}.",
         *(
-            f"{words.some(f'{check.check} on {words.subject(check)}' for check in checks)}: {attempt}."
+            f"{listed(f'{check.check} on {words.subject(check)}' for check in checks)}: {attempt}."
             for attempt, checks in grouped(retried, words.attempt).items()
         ),
     )
@@ -59,4 +60,4 @@ def _amendments(record: Record) -> tuple[str, ...]:
 def _folded(checks: Sequence[CheckRecord]) -> str:
     families = grouped((check.check for check in checks), family_of)
     names = (names[0] if len(set(names)) == 1 else family for family, names in families.items())
-    return f"{words.count(len(checks), 'test')} of {words.some(names, 16)}"
+    return f"{counted(len(checks), 'test')} of {listed(names, 16)}"

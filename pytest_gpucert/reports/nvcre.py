@@ -8,8 +8,8 @@ from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.cluster.group import domain_of
 from pytest_gpucert.model.catalogue import part_by_pci_id
+from pytest_gpucert.phrases import listed
 from pytest_gpucert.record.schema import Record
-from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.reports.nvcre_categories import Layout, categories
 
@@ -64,7 +64,7 @@ def _standings(record: Record) -> dict[str, Standing]:
 
 def _reasons(untested: Mapping[str, str]) -> str:
     return "; ".join(
-        f"{words.some(hosts)}: {why}" for why, hosts in grouped(untested, untested.__getitem__).items()
+        f"{listed(hosts)}: {why}" for why, hosts in grouped(untested, untested.__getitem__).items()
     )
 
 

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pytest_gpucert.files.text import printable
+from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import Finding, Judged, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import Row, overview
@@ -44,7 +45,7 @@ def _blocks(record: Record) -> Iterator[RenderableType]:
         yield from _finding(finding)
         yield Text()
     if rest := record.findings[_MOST_FINDINGS:]:
-        yield _text(f"{words.count(len(rest), 'more finding')} in report.html")
+        yield _text(f"{counted(len(rest), 'more finding')} in report.html")
         yield Text()
     if rows := overview(record):
         yield Padding(_table(rows), (0, 0, 1, 0), expand=False)

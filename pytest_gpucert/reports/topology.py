@@ -6,7 +6,7 @@ from itertools import combinations
 
 from pytest_gpucert.hardware.node import Gpu, Nic, Node
 from pytest_gpucert.hardware.readings import Links, PcieLink
-from pytest_gpucert.reports import words
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.units import show, show_size
 
 _PAGE, _NARROWEST, _WIDEST, _GAP = 1000, 125, 250, 10
@@ -107,7 +107,7 @@ def _clusters(node: Node) -> Iterator[_Cluster]:
         ]
 
     for numa in node.numa_nodes:
-        detail = f"{words.count(len(numa.cores), 'core')}, {show_size(numa.memory)}"
+        detail = f"{counted(len(numa.cores), 'core')}, {show_size(numa.memory)}"
         yield _Cluster(numa.id, detail, *local(numa.index))
     if any(local(None)):
         yield _Cluster("host", "no local NUMA node", *local(None))
@@ -165,8 +165,8 @@ def _add_nvlinks(drawn: Drawing, placed: Sequence[tuple[Gpu, Box]]) -> None:
     if any("switch" in links.peers for _, links, _ in linked):
         drawn.wires += [_drop(box, bottom, *_links("NVLink", links)) for _, links, box in linked]
         fabrics = [gpu.fabric for gpu, _, _ in linked if gpu.fabric]
-        states = words.some(fabric.failure or fabric.state for fabric in fabrics)
-        domains = words.some((fabric.domain for fabric in fabrics if fabric.domain), 2)
+        states = listed(fabric.failure or fabric.state for fabric in fabrics)
+        domains = listed((fabric.domain for fabric in fabrics if fabric.domain), 2)
         told = "; ".join(filter(None, (states and f"fabric {states}", domains and f"domain {domains}")))
         drawn.add(Box(0, bottom + _WIRE, drawn.width - _GAP, _SWITCH_HEIGHT, "NVLink switches", [told]))
         return

@@ -1,10 +1,11 @@
 """The phrases that every report shares, so that terminal, JUnit and HTML say the same."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timezone
 
 from pytest_gpucert.judging.limits import digits_apart
+from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.record.schema import AppliedLimit, CheckRecord, Judged, Record, Waived
 from pytest_gpucert.results import Measurement, Scalar
 from pytest_gpucert.units import show, show_size
@@ -66,7 +67,7 @@ def metric(measurement: Measurement) -> str:
 
 def subject(check: CheckRecord) -> str:
     if "scope" in check.conditions or len(check.parts) > 3:  # a group of hosts
-        return "+".join(check.parts) if len(check.parts) == 2 else count(len(check.parts), "node")
+        return "+".join(check.parts) if len(check.parts) == 2 else counted(len(check.parts), "node")
     return "-".join(check.parts) or ("cluster" if check.check.startswith("cluster.") else "node")
 
 
@@ -76,22 +77,11 @@ def blamed(check: CheckRecord) -> list[str]:
 
 def suspect(check: CheckRecord) -> str:
     """For a test of the whole node, the parts that it blames say more than its subject."""
-    return subject(check) if check.parts else some(blamed(check), 2) or subject(check)
-
-
-def some(names: Iterable[str], most: int = 6) -> str:
-    """`a, b, c and 12 more`"""
-    listed = list(dict.fromkeys(names))
-    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return subject(check) if check.parts else listed(blamed(check), 2) or subject(check)
 
 
 def hosts(record: Record) -> str:
-    return some(record.hosts or (node.hostname for node in record.nodes), 3) or "unknown node"
+    return listed(record.hosts or (node.hostname for node in record.nodes), 3) or "unknown node"
 
 
 def moment(time: datetime) -> str:
