@@ -22,7 +22,7 @@ from tests.fleet.records import (
     write_cluster,
     write_nodes,
 )
-from tests.reports.records import START, gemms, node, running
+from tests.reports.records import START, check, gemms, node, running
 
 LATER = START + timedelta(hours=1)
 FAILING = (72.5, 60, 72.5, 72.5)
@@ -204,5 +204,65 @@ def test_a_failed_cluster_run_stands_until_all_its_nodes_have_run_again(tmp_path
     write(tmp_path / "a-alone", of_node("a", started=LATER))
     fleet = summary(tmp_path)
     assert (verdicts(fleet), fleet.good) == ({"a": "PASSED", "b": "PASSED"}, False)
-    write_cluster(tmp_path / "second", cluster(*checks[:2], group("a", "b"), started=LATER))
+    again = *checks[:2], group("a", "b"), check("cluster.isolation")
+    write_cluster(tmp_path / "second", cluster(*again, started=LATER))
     assert summary(tmp_path).good
+
+
+def with_gpus(*numbers, **fields):
+    own = node()
+    gpus = (replace(gpu, uuid=f"GPU-{number}") for gpu, number in zip(own.gpus, numbers, strict=False))
+    return replace(own, gpus=tuple(gpus), **fields)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "same"),
+    [
+        ("localhost", with_gpus(0, 1, 2, 3), with_gpus(4, 5, 6, 7), False),
+        ("n0", with_gpus(0, 1, 2, 3), with_gpus(4, 5, 6, 7), False),
+        ("localhost", with_gpus(0, 1, 2, 3), with_gpus(4, 5, 6, 3), False),  # one GPU has moved over
+        ("localhost", with_gpus(0, 1, 2, 3), with_gpus(0, 1, 2, 7), True),
+        ("localhost", with_gpus(2), with_gpus(0, 1, 2, 3), True),
+        ("n0", with_gpus(), with_gpus(0, 1, 2, 3), True),  # its driver was dead
+        ("ubuntu", with_gpus(), with_gpus(0, 1, 2, 3), False),
+        ("localhost.localdomain", with_gpus(), with_gpus(), False),
+        ("n0", with_gpus(serial="A"), with_gpus(0, 1, 2, 3, serial="B"), False),
+    ],
+)
+def test_a_pass_supersedes_a_failure_only_of_the_same_machine(tmp_path, name, before, after, same):
+    write(tmp_path / "a", of_node(name, rates=FAILING, machine=before))
+    write(tmp_path / "b", of_node(name, machine=after, started=LATER))
+    fleet = summary(tmp_path)
+    apart = {f"{name} (a)": "FAILED", f"{name} (b)": "PASSED"}
+    assert verdicts(fleet) == ({name: "PASSED"} if same else apart)
+    assert (fleet.good, len(fleet.superseded)) == (same, same)
+
+
+def test_a_name_that_two_machines_share_vouches_for_no_record_without_gpus(tmp_path):
+    write(tmp_path / "a", of_node("image", rates=FAILING, machine=with_gpus()))
+    for folder, first in (("b", 0), ("c", 4)):
+        write(tmp_path / folder, of_node("image", machine=with_gpus(*range(first, first + 4)), started=LATER))
+    assert verdicts(summary(tmp_path)) == {
+        "image (a)": "FAILED",
+        "image (b)": "PASSED",
+        "image (c)": "PASSED",
+    }
+
+
+def test_a_quick_pass_does_not_undo_the_failure_of_a_check_that_it_did_not_run(tmp_path):
+    write(tmp_path / "standard", of_node("n0", check("memory.pattern", "gpu1", outcome="failed")))
+    write(tmp_path / "prolog", of_node("n0", level="quick", started=LATER + timedelta(hours=1)))
+    fleet = summary(tmp_path)
+    assert [(each.verdict, each.record) for each in fleet.nodes] == [("FAILED", str(tmp_path / "standard"))]
+    write(tmp_path / "repaired", of_node("n0", check("memory.pattern", "gpu1"), started=LATER))
+    assert summary(tmp_path).good
+
+
+def test_no_node_makes_good_a_failure_between_nodes_by_itself(tmp_path):
+    checks = member("a"), member("b"), group("a", "b", busbw=500)
+    write_cluster(tmp_path / "cluster", cluster(*checks))
+    for host in "ab":
+        write(tmp_path / host, of_node(host, started=LATER))
+    fleet = summary(tmp_path)
+    assert verdicts(fleet) == {"a": "PASSED", "b": "PASSED"}
+    assert ([each.verdict for each in fleet.clusters], fleet.good) == (["FAILED"], False)

@@ -1,26 +1,22 @@
-"""Finding the records of many nodes, and reading of each only what a comparison needs."""
+"""Reading of a record only what a comparison needs."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from os.path import realpath
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from pytest_gpucert.baseline.check import Level
-from pytest_gpucert.errors import BadInput
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import FORMAT, Origin, Outcome, Verdict
 from pytest_gpucert.results import Problem, Scalar
-
-EARLIER = "earlier-"
 
 
 # The shapes of `record.schema`, less the fields that are not needed: they are read several times as fast.
 @dataclass
 class BriefGpu:
+    uuid: str
     name: str
     vbios: str | None = None
     firmware: str | None = None
@@ -40,6 +36,7 @@ class BriefNode:
     cpu_model: str | None = None
     product: str | None = None
     bios: str | None = None
+    serial: str | None = None
     gpus: tuple[BriefGpu, ...] = ()
     nics: tuple[BriefNic, ...] = ()
 
@@ -98,41 +95,3 @@ def read_brief(folder: Path) -> Brief:
                 return brief
     # The slow way takes any encoding and a killed run's journal, and has the words for what is wrong.
     return _BRIEF.validate_python(asdict(store.read_record(folder)))
-
-
-def record_folders(paths: Sequence[Path]) -> list[Path]:
-    """Also those that ought to hold a record and do not, so that reading them fails and names them."""
-    seen: set[str] = set()
-    found: list[Path] = []
-    for path in map(store.folder_of, paths):
-        if not path.is_dir():
-            raise BadInput(f"{path}: " + ("not a folder" if path.exists() else "no such folder"))
-        if realpath(path) not in seen:
-            found += list(_search(path, seen)) or [path]
-    return found
-
-
-def _search(folder: Path, seen: set[str]) -> Iterator[Path]:
-    """A folder without a record counts where its neighbours have one: its node may have died."""
-    seen.add(realpath(folder))
-    try:
-        entries = sorted(folder.iterdir())
-    except OSError:
-        yield folder
-        return
-    is_record = any(
-        entry.name in (store.RECORD, store.WORK) or entry.name.startswith(EARLIER) for entry in entries
-    )
-    inner = {
-        entry: list(_search(entry, seen))
-        for entry in entries
-        if not entry.name.startswith((".", EARLIER))
-        and entry.name != store.EVIDENCE
-        and (entry.is_dir() or (entry.is_symlink() and not entry.exists()))
-        and realpath(entry) not in seen
-    }
-    if is_record:
-        yield folder
-    if any(inner.values()):
-        for entry, found in inner.items():
-            yield from found or ([] if is_record else [entry])

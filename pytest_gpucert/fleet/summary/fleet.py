@@ -1,23 +1,26 @@
 """Many nodes' records as one: who passed, who lags behind the rest, and where versions differ."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.fleet.summary.brief import EARLIER, read_brief, record_folders
-from pytest_gpucert.fleet.summary.node import Kept, Run, of_cluster, of_node
+from pytest_gpucert.fleet.summary.brief import read_brief
+from pytest_gpucert.fleet.summary.history import histories, open_clusters, present
+from pytest_gpucert.fleet.summary.node import Kept, Outcomes, Run, of_cluster, of_node
 from pytest_gpucert.fleet.summary.outliers import FigureReader, Gap, gaps
+from pytest_gpucert.fleet.summary.search import EARLIER, record_folders
 from pytest_gpucert.fleet.summary.versions import Skew, skews
-from pytest_gpucert.record.schema import Outcome, Verdict
+from pytest_gpucert.record.schema import Verdict
 from pytest_gpucert.record.store import RECORD
 
 
 @dataclass(frozen=True)
 class FleetNode(Run):
-    outcomes: Mapping[str, Outcome]  # the worst of each check
+    outcomes: Outcomes
     gaps: Mapping[str, Gap | None]
 
     @property
@@ -51,7 +54,7 @@ class Unread:
 @dataclass(frozen=True)
 class Fleet:
     nodes: Sequence[FleetNode]
-    clusters: Sequence[Cluster]  # those that some node's present state comes from
+    clusters: Sequence[Cluster]  # those that a node's present state comes from, or whose failure stands
     skew: Sequence[Skew]
     unread: Sequence[Unread]
     superseded: Sequence[Run]
@@ -63,9 +66,34 @@ class Fleet:
 
 
 def summarise_fleet(paths: Sequence[Path], known: Mapping[str, Check]) -> Fleet:
-    reader = FigureReader(known)
-    present: dict[str, Kept] = {}
-    clusters, unread, superseded = [], [], []
+    records, clusters, unread = _read(paths, FigureReader(known))
+    if not records and not any(Path(each.record, RECORD).exists() for each in unread):
+        raise BadInput(unread[0].reason)
+    machines = list(histories(records))
+    counted = [present(history) for history in machines]
+    superseded = [
+        kept.run
+        for history, own in zip(machines, counted, strict=True)
+        for kept in history
+        if kept is not own
+    ]
+    counted = list(_told_apart(counted))
+    nodes = [
+        FleetNode(**vars(kept.run), outcomes={**kept.outcomes, **kept.groups}, gaps=own)
+        for kept, own in zip(counted, gaps([kept.figures for kept in counted]), strict=True)
+    ]
+    current = {node.record for node in nodes}.union(*map(open_clusters, machines))
+    return Fleet(
+        nodes,
+        [cluster for cluster in clusters if cluster.record in current],
+        skews({kept.run.host: kept.versions for kept in counted}),
+        unread,
+        superseded,
+    )
+
+
+def _read(paths: Sequence[Path], reader: FigureReader) -> tuple[list[Kept], list[Cluster], list[Unread]]:
+    records, clusters, unread = list[Kept](), [], []
     for folder in record_folders(paths):
         try:
             if folder.name.startswith(EARLIER):
@@ -73,35 +101,22 @@ def summarise_fleet(paths: Sequence[Path], known: Mapping[str, Check]) -> Fleet:
                     f"{folder} was moved aside by a later run, and is not the node's present state"
                 )
             brief = read_brief(folder)
-            found = (
-                list(of_cluster(brief, folder, reader)) if brief.hosts else [of_node(brief, folder, reader)]
-            )
+            if brief.hosts:
+                records += list(of_cluster(brief, folder, reader))
+                clusters.append(Cluster(str(folder), brief.verdict, brief.summary))
+            else:
+                records.append(of_node(brief, folder, reader))
         except (BadInput, OSError) as problem:
             unread.append(Unread(str(folder), str(problem)))
-            continue
-        if brief.hosts:
-            clusters.append(Cluster(str(folder), brief.verdict, brief.summary))
-        for kept in found:
-            if other := present.get(kept.run.host):
-                older, kept = sorted((other, kept), key=_precedence)
-                superseded.append(older.run)
-            present[kept.run.host] = kept
-    if not present and not any(Path(each.record, RECORD).exists() for each in unread):
-        raise BadInput(unread[0].reason)
-    nodes = [
-        FleetNode(**vars(kept.run), outcomes=kept.outcomes, gaps=own)
-        for kept, own in zip(present.values(), gaps([kept.figures for kept in present.values()]), strict=True)
-    ]
-    outdated = {run.record for run in superseded} - {node.record for node in nodes}
-    return Fleet(
-        nodes,
-        [cluster for cluster in clusters if cluster.record not in outdated],
-        skews({host: kept.versions for host, kept in present.items()}),
-        unread,
-        superseded,
-    )
+    return records, clusters, unread
 
 
-def _precedence(kept: Kept) -> tuple[bool, datetime, bool]:
-    """A replay is dated when it was judged, not when it was measured. Of two as new, the worse counts."""
-    return kept.run.origin == "live", kept.run.started, kept.run.verdict != "PASSED"
+def _told_apart(machines: Sequence[Kept]) -> Iterator[Kept]:
+    """Machines of one name go by their records' folders too."""
+    names = Counter(kept.run.host for kept in machines)
+    top = os.path.commonpath([Path(kept.run.record).absolute() for kept in machines] or ["/"])
+    for kept in machines:
+        if names[kept.run.host] > 1:
+            name = f"{kept.run.host} ({os.path.relpath(kept.run.record, top)})"
+            kept = replace(kept, run=replace(kept.run, host=name))
+        yield kept

@@ -1,7 +1,7 @@
 """The little that is kept of a node's record, be it one of its own or a part of a cluster's."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -14,6 +14,8 @@ from pytest_gpucert.fleet.summary.versions import Versions, versions_of
 from pytest_gpucert.jobs.cluster.checks import NODE
 from pytest_gpucert.record.schema import Origin, Outcome, Verdict
 from pytest_gpucert.record.store import EVIDENCE
+
+Outcomes = Mapping[str, Outcome]  # the worst of each check
 
 WORST_FIRST: tuple[Outcome, ...] = ("failed", "error", "not-run", "waived", "passed")
 
@@ -33,9 +35,13 @@ class Run:
 @dataclass(frozen=True)
 class Kept:
     run: Run
-    outcomes: dict[str, Outcome] = field(default_factory=dict)  # the worst of each check
+    outcomes: Outcomes = field(default_factory=dict)  # of its own certification
     figures: Figures = field(default_factory=lambda: Figures((), ()))
     versions: Versions = ()
+    gpus: tuple[str, ...] = ()  # UUIDs
+    serial: str | None = None
+    groups: Outcomes = field(default_factory=dict)  # of the groups that it was in
+    between: Outcomes = field(default_factory=dict)  # of all its cluster's tests between nodes
 
 
 def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
@@ -44,28 +50,34 @@ def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
     outcomes = _worst((check.check, check.outcome) for check in brief.checks)
     if brief.verdict == "PASSED" and not (outcomes and {*outcomes.values()} <= {"passed", "waived"}):
         raise BadInput(f"{folder}: the verdict does not follow from the checks")
-    run = _run(brief.nodes[0].hostname, Standing(brief.verdict, brief.summary), brief, folder)
-    return Kept(run, outcomes, reader.read(brief), versions_of(brief))
+    node = brief.nodes[0]
+    run = _run(node.hostname, Standing(brief.verdict, brief.summary), brief, folder)
+    gpus = tuple(gpu.uuid for gpu in node.gpus)
+    return Kept(run, outcomes, reader.read(brief), versions_of(brief), gpus, node.serial)
 
 
 def of_cluster(brief: Brief, folder: Path, reader: FigureReader) -> Iterator[Kept]:
     own = {host: check for check in brief.checks if check.check == NODE for host in check.parts}
+    shared = [check for check in brief.checks if check.check != NODE]
+    between = _worst(map(_with_scope, shared))
     groups: dict[str, list[tuple[str, Outcome]]] = {}
-    for check in (check for check in brief.checks if check.check != NODE):
+    for check in shared:
         for host in check.parts:
-            name = f"{check.check} ({check.conditions.get('scope', 'group')})"
-            groups.setdefault(host, []).append((name, check.outcome))
+            groups.setdefault(host, []).append(_with_scope(check))
     for host, standing in standings(brief.hosts, brief.checks, brief.verdict).items():
         kept = Kept(_run(host, standing, brief, folder))
         try:
             place = _own_folder(own.get(host), folder)
             kept = replace(of_node(read_brief(place), place, reader), run=kept.run)
         except BadInput as problem:
-            if (
-                standing.verdict == "PASSED"
-            ):  # any other has a reason already, and may never have had a record
+            # Any other verdict has a reason already, and may never have had a record.
+            if standing.verdict == "PASSED":
                 kept = Kept(replace(kept.run, verdict="INCOMPLETE", summary=str(problem)))
-        yield replace(kept, outcomes=kept.outcomes | _worst(groups.get(host, ())))
+        yield replace(kept, groups=_worst(groups.get(host, ())), between=between)
+
+
+def _with_scope(check: BriefCheck) -> tuple[str, Outcome]:
+    return f"{check.check} ({check.conditions.get('scope', 'group')})", check.outcome
 
 
 def _own_folder(check: BriefCheck | None, folder: Path) -> Path:
