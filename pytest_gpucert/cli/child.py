@@ -7,19 +7,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.record.store import RECORD
-
-SiteFile = Annotated[Path | None, typer.Option("--site", help="The site file.")]
+from pytest_gpucert.judging.verdict import EXIT_FAILED, EXIT_INCOMPLETE
 
 
 @contextmanager
 def scratch_run(*arguments: str, site: Path | None) -> Iterator[Path]:
-    """Yields the record's folder. No pytest.ini, conftest.py or other plugin has a say.
+    """Yields the record's folder. No pytest.ini, conftest.py or installed plugin has a say.
 
     Paths in the arguments must be absolute.
     """
@@ -30,6 +25,7 @@ def scratch_run(*arguments: str, site: Path | None) -> Iterator[Path]:
         argv = [sys.executable, "-m", "pytest", "-p", "gpucert", "-q", "--noconftest", *arguments]
         argv += [f"--gpucert-out={folder}", *([f"--gpucert-site={site.absolute()}"] if site else [])]
         done = subprocess.run(argv, cwd=scratch, env=environment, capture_output=True, text=True, check=False)
-        if not (folder / RECORD).is_file():
-            raise BadInput(done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: "))
+        if done.returncode not in (0, EXIT_FAILED, EXIT_INCOMPLETE):
+            said = done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
+            raise BadInput(said or f"pytest broke off with the exit status {done.returncode}")
         yield folder

@@ -9,7 +9,7 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.output import AsJson, Output, answer
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.judging.compare import Change, Difference, compare
-from pytest_gpucert.phrases import listed
+from pytest_gpucert.phrases import as_lines, listed, paragraphs
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.record.store import read_record
 from pytest_gpucert.units import show
@@ -41,7 +41,7 @@ def _text(difference: Difference) -> str:
         "Run": arrows(difference.context),
         "Parts": arrows(difference.parts),
         "Versions and settings": arrows(difference.versions),
-        "Cured": [f"{each.before}\n    now {each.after}" for each in difference.cured],
+        "Cured": [line for each in difference.cured for line in (str(each.before), f"  now {each.after}")],
         "Newly bad": [str(each.after) for each in difference.broken],
         "Still bad": [str(each.after) for each in difference.still_bad],
         "Not run since": [listed(each.what.partition("::")[2] for each in difference.not_rerun)]
@@ -53,5 +53,7 @@ def _text(difference: Difference) -> str:
             for each in difference.moved
         ],
     }
-    shown = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
-    return "\n\n".join(shown) or "Nothing changed beyond noise."
+    shown = (
+        as_lines([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines
+    )
+    return paragraphs(*shown) or "Nothing changed beyond noise."

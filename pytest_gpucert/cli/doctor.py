@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 
 from pytest_gpucert.baseline.merge import locate
-from pytest_gpucert.cli.child import SiteFile, scratch_run
-from pytest_gpucert.cli.output import AsJson, Output, answer
+from pytest_gpucert.cli.child import scratch_run
+from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
 from pytest_gpucert.hardware.node import Node
+from pytest_gpucert.phrases import as_lines
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import CheckRecord, Record
 from pytest_gpucert.running.command import BUILTIN
@@ -102,4 +103,4 @@ def _text(record: Record, checks: list[Readiness]) -> str:
         groups.setdefault((bool(row.problem), row.problem or row.tool or "inspection"), []).append(row.check)
     for (blocked, why), names in sorted(groups.items(), key=lambda group: group[0][0]):
         lines += ["", f"not ready: {why}" if blocked else f"ready ({why}):", f"  {', '.join(names)}"]
-    return "\n".join(lines)
+    return as_lines(lines)

@@ -10,11 +10,11 @@ import typer
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.cli.child import SiteFile
-from pytest_gpucert.cli.output import AsJson, answer
+from pytest_gpucert.cli.output import AsJson, SiteFile, answer
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.nvcre.file import IMPORTED, as_written, read_results
 from pytest_gpucert.fleet.nvcre.judging import Imported, judge_reports
+from pytest_gpucert.phrases import as_lines
 from pytest_gpucert.site.schema import read_site
 
 _WORDS = {"failed": "failed", "passed": "passed", "error": "error", "not-run": "unjudged"}
@@ -37,7 +37,7 @@ def import_(
     except BadInput as problem:
         raise BadInput(f"{file}: {problem}") from None
     data = {**vars(imported), IMPORTED: as_written(results)}
-    answer(data, "\n".join(_describe(imported)), as_json or bool(output), output, good=imported.all_passed)
+    answer(data, as_lines(_describe(imported)), as_json or bool(output), output, good=imported.all_passed)
 
 
 def _describe(imported: Imported) -> Iterator[str]:
@@ -48,4 +48,5 @@ def _describe(imported: Imported) -> Iterator[str]:
             yield from (f"{'':11}{problem.message}" for problem in check.problems[1:])
     counts = Counter[str](check.outcome for check in imported.checks)
     said = ", ".join(f"{counts[outcome]} {word}" for outcome, word in _WORDS.items() if counts[outcome])
-    yield f"\n{imported.verdict}: {said}; imported results are no certificate"
+    yield ""
+    yield f"{imported.verdict}: {said}; imported results are no certificate"

@@ -10,8 +10,9 @@ import typer
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.cli.output import AsJson, Output, answer
+from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
 from pytest_gpucert.judging.logs import Judgement, judge_logs
+from pytest_gpucert.phrases import as_lines
 from pytest_gpucert.record.schema import CheckRecord
 from pytest_gpucert.site.schema import read_site
 
@@ -21,15 +22,13 @@ _MOST_ALIKE = 8  # lines of one check and outcome in one log
 def judge(
     files: Annotated[list[Path], typer.Argument(help="Logs, folders of logs, or -.", readable=False)],
     baseline: Annotated[str, typer.Option(help="A path, or the name of a shipped baseline.")],
-    site: Annotated[
-        Path | None, typer.Option(help="A site file, for parts that the catalogue lacks.")
-    ] = None,
+    site: SiteFile = None,
     as_json: AsJson = False,
     output: Output = None,
 ) -> None:
     """Hold logs against a baseline. Exits 0 only if all that it was given passed. This is no certificate."""
     judgement = judge_logs(files, load(baseline, known_checks(), read_site(site).own_parts()))
-    answer(judgement, "\n".join(_describe(judgement)), as_json, output, good=judgement.all_passed)
+    answer(judgement, as_lines(_describe(judgement)), as_json, output, good=judgement.all_passed)
 
 
 def _describe(judgement: Judgement) -> Iterator[str]:
@@ -44,7 +43,8 @@ def _describe(judgement: Judgement) -> Iterator[str]:
             if len(shown) < len(group):
                 yield f"  {outcome:<7} and {len(group) - len(shown)} more of {name}"
     for each in judgement.unrecognised:
-        yield f"{each.file}\n  unread  {each.reason}"
+        yield each.file
+        yield f"  unread  {each.reason}"
     counts = Counter(check.outcome for check in judgement.checks)
     tally = {
         "failed": counts["failed"],
@@ -53,7 +53,8 @@ def _describe(judgement: Judgement) -> Iterator[str]:
         "not recognised": len(judgement.unrecognised),
     }
     said = ", ".join(f"{count} {what}" for what, count in tally.items() if count)
-    yield f"\n{judgement.verdict}: {said}; only these logs were judged, which is no certificate"
+    yield ""
+    yield f"{judgement.verdict}: {said}; only these logs were judged, which is no certificate"
 
 
 def _worth_showing(group: list[CheckRecord]) -> list[CheckRecord]:

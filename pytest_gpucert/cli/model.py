@@ -19,6 +19,7 @@ from pytest_gpucert.model.derived import derived_baseline
 from pytest_gpucert.model.fields import Bandwidth, Count, Dtype
 from pytest_gpucert.model.plot import roofline_svg
 from pytest_gpucert.model.roofline import Roofline, datasheet_roofline
+from pytest_gpucert.phrases import paragraphs
 
 model = typer.Typer(no_args_is_help=True, help="What should this hardware deliver?")
 
@@ -56,7 +57,7 @@ def roofline(
         said += [text.roofline("Measured", measured, kernel.intensity), f"From {about.basis}"]
     if plot:
         write_whole(plot, roofline_svg(about.part.title, datasheet, measured, kernel.intensity))
-    answer(data, text.paragraphs(*said), as_json, output)
+    answer(data, paragraphs(*said), as_json, output)
 
 
 def _figures(roof: Roofline, intensity: float | None) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from pytest_gpucert.model.collective import Transfer, algorithms, transfer
 from pytest_gpucert.model.fields import Count, Size
 from pytest_gpucert.model.sweep import Fit, Fitted, curve_points, fit
 from pytest_gpucert.model.traffic import COLLECTIVES
+from pytest_gpucert.phrases import columns, paragraphs
 from pytest_gpucert.tools import nccl_tests
 from pytest_gpucert.units import GiB, KiB, show, show_size
 
@@ -63,7 +64,7 @@ def collective(
         data["fit"] = {key: {**asdict(curve), "error": found.error(curve)} for key, curve in curves.items()}
         data["fit"]["latency_bandwidth"]["latency"] = found.latency
         said.append(text.fitted(found))
-    answer(data, text.paragraphs(*said), as_json, output)
+    answer(data, paragraphs(*said), as_json, output)
 
 
 def _predict(about: Subject, name: str, message: Message, wiring: Wiring) -> tuple[dict[str, Any], str]:
@@ -94,7 +95,7 @@ def _predict(about: Subject, name: str, message: Message, wiring: Wiring) -> tup
         f"{text.seconds(best.time)}, bus bandwidth {show(best.busbw, 'GB/s')} by {best.algorithm}; "
         f"no measurement can exceed {show(limit.value, 'GB/s')}"
     )
-    return data, text.paragraphs(headline, text.transfers("Algorithm", each), text.transfers("Size", sweep))
+    return data, paragraphs(headline, text.transfers("Algorithm", each), text.transfers("Size", sweep))
 
 
 def _figures(run: Transfer) -> dict[str, Any]:
@@ -125,5 +126,5 @@ def fabric(
     part = subject(gpu, parts).part
     found = fabrics.fabric(part, design)
     headline = f"{design.gpus:,} x {part.title} in {found.nodes:,} nodes, on switches of {design.radix} ports"
-    said = text.paragraphs(headline, text.columns(text.fabric(found, design).items()))
+    said = paragraphs(headline, columns(text.fabric(found, design).items()))
     answer({"gpu": part.name, **asdict(found)}, said, as_json, output, good=found.meets_target)

@@ -1,6 +1,6 @@
 """The model's answers in words and columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from pytest_gpucert.model.catalogue import Part
 from pytest_gpucert.model.collective import Transfer
@@ -12,19 +12,10 @@ from pytest_gpucert.model.scaling import SWEET, Curve
 from pytest_gpucert.model.sweep import Fit, Fitted
 from pytest_gpucert.model.training import Training
 from pytest_gpucert.model.transformer import Memory
+from pytest_gpucert.phrases import columns, paragraphs
 from pytest_gpucert.units import convert, show, show_size
 
 Facts = dict[str, str]
-
-
-def columns(rows: Iterable[Sequence[str]]) -> str:
-    table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-
-
-def paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
 
 
 def seconds(time: float) -> str:

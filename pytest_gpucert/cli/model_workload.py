@@ -16,6 +16,7 @@ from pytest_gpucert.model.inference import Serving
 from pytest_gpucert.model.scaling import scaling
 from pytest_gpucert.model.training import Job
 from pytest_gpucert.model.transformer import Transformer
+from pytest_gpucert.phrases import columns, paragraphs
 
 
 @with_schemas
@@ -36,8 +37,8 @@ def train(
     machine = about.cluster(wiring, limits)
     data, facts = _run(about, machine, model, job)
     curves = scaling(machine, model, job)
-    said = text.paragraphs(
-        _headline(about, machine, model, job), text.columns(facts.items()), text.scaling(curves, about.part)
+    said = paragraphs(
+        _headline(about, machine, model, job), columns(facts.items()), text.scaling(curves, about.part)
     )
     answer({**data, "scaling": curves}, said, as_json, output, good=data["memory"]["fits"])
 
@@ -59,7 +60,7 @@ def infer(
     about = subject(gpu, parts, record)
     machine = about.cluster(wiring, limits)
     data, facts = _run(about, machine, model, serving)
-    said = text.paragraphs(_headline(about, machine, model, serving), text.columns(facts.items()))
+    said = paragraphs(_headline(about, machine, model, serving), columns(facts.items()))
     answer(data, said, as_json, output, good=data["memory"]["fits"])
 
 
@@ -103,8 +104,8 @@ def compare(
         facts["Against the first"] = f"{data['relative']:.2f}x" if data["memory"]["fits"] else "does not fit"
     heads = "", *(about.part.name + (" (measured)" if about.measured else "") for about in subjects)
     keys = max((facts for _, facts in runs), key=len)
-    table = text.columns([heads, *((key, *(facts.get(key, "-") for _, facts in runs)) for key in keys)])
-    said = text.paragraphs(table, f"The first is from {subjects[0].basis}." if record else "")
+    table = columns([heads, *((key, *(facts.get(key, "-") for _, facts in runs)) for key in keys)])
+    said = paragraphs(table, f"The first is from {subjects[0].basis}." if record else "")
     return answer({"parts": [data for data, _ in runs]}, said, as_json, output)
 
 

@@ -1,4 +1,4 @@
-"""What every subcommand shares: `--json`, `-o`, and the exit codes."""
+"""What the subcommands share: `--json`, `-o`, `--site`, and the exit codes."""
 
 import json
 import sys
@@ -12,6 +12,7 @@ from pytest_gpucert.files.text import printable, write_whole
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 Output = Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")]
+SiteFile = Annotated[Path | None, typer.Option("--site", help="The site file.")]
 
 
 def answer(data: Any, text: str, as_json: bool, output: Path | None, good: bool = True) -> None:

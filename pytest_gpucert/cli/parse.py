@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pytest_gpucert.cli.output import AsJson, Output, answer
+from pytest_gpucert.phrases import as_lines, columns, paragraphs
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.reading import read_log
 from pytest_gpucert.units import show
@@ -35,9 +36,8 @@ def _describe(log: Log) -> str:
             continue
         labels = {name: str(label) for name, label in m.labels.items()}
         tables.setdefault(tuple(labels), []).append(labels | {m.metric: value})
-    blocks = [verdict, _align(conditions), _align(totals)]
-    blocks += (_align(table) for names, rows in tables.items() for table in _tabulate(names, rows))
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    series = (columns(table) for names, rows in tables.items() for table in _tabulate(names, rows))
+    return paragraphs(as_lines(verdict), columns(conditions), columns(totals), *series)
 
 
 def _tabulate(labels: tuple[str, ...], rows: list[dict[str, str]]) -> list[list[list[str]]]:
@@ -54,8 +54,3 @@ def _tabulate(labels: tuple[str, ...], rows: list[dict[str, str]]) -> list[list[
         header = list({name: None for row in table.values() for name in row})
         result.append([header, *([row.get(name, "") for name in header] for row in table.values())])
     return result
-
-
-def _align(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -9,13 +9,14 @@ from pytest_gpucert import units
 from pytest_gpucert.baseline.check import LEVELS
 from pytest_gpucert.baseline.load import load, restore
 from pytest_gpucert.checks import known_checks
-from pytest_gpucert.cli.child import SiteFile, scratch_run
-from pytest_gpucert.cli.output import AsJson, Output, answer
+from pytest_gpucert.cli.child import scratch_run
+from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
 from pytest_gpucert.errors import BadInput, one_of
 from pytest_gpucert.fleet.cluster.orders import for_one_node
 from pytest_gpucert.fleet.cluster.verify import of_nodes
 from pytest_gpucert.fleet.hosts import folded
 from pytest_gpucert.judging.verify import Demand, discrepancies, shortfalls
+from pytest_gpucert.phrases import as_lines
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.site.schema import read_site
@@ -55,7 +56,7 @@ def verify(
         *waivers,
     ]
     data = {"verified": not problems, "verdict": record.verdict, "problems": problems, "waivers": waivers}
-    answer(data, "\n".join(lines), as_json, output, good=not problems)
+    answer(data, as_lines(lines), as_json, output, good=not problems)
 
 
 def _problems(folder: Path, record: Record, demand: Demand, site: Path | None) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pytest_gpucert.fleet.summary.fleet import Fleet, FleetNode
 from pytest_gpucert.fleet.summary.outliers import FEWEST_NODES, Gap
-from pytest_gpucert.phrases import counted, listed
+from pytest_gpucert.phrases import as_lines, counted, listed, paragraphs
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.reports.notices import Notice
@@ -92,9 +92,5 @@ def text(fleet: Fleet) -> str:
         for version, names in each.versions.items()
     ]
     sections = [Notice("Version skew", tuple(skew))] * bool(skew) + list(notices(fleet))
-    blocks = [
-        "\n".join(rows),
-        *("\n  ".join((each.title, *each.lines)) for each in sections),
-        headline(fleet),
-    ]
-    return "\n\n".join(filter(None, blocks))
+    blocks = (as_lines([each.title, *(f"  {line}" for line in each.lines)]) for each in sections)
+    return paragraphs(as_lines(rows), *blocks, headline(fleet))

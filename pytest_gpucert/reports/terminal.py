@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pytest_gpucert.files.text import printable
-from pytest_gpucert.phrases import counted
+from pytest_gpucert.phrases import as_lines, counted
 from pytest_gpucert.record.schema import Finding, Judged, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import Row, overview
@@ -90,5 +90,5 @@ def _figure(found: Judged | None) -> tuple[str, str, str]:
 
 
 def _text(line: str, style: str = "") -> Text:
-    """`Text` is never read as markup. A line break is spelt out, or a name could forge a verdict line."""
-    return Text(printable(line).replace("\n", "\\n"), style)
+    """`Text` is never read as markup."""
+    return Text(printable(as_lines([line])), style)
