@@ -1,20 +1,25 @@
 """`gpucert doctor`: what is on this node, which checks can run, and how to get what is missing."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pytest_gpucert.baseline.check import SITE_PREFIX
 from pytest_gpucert.baseline.merge import locate
 from pytest_gpucert.cli.child import scratch_run
 from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
 from pytest_gpucert.hardware.node import Node
-from pytest_gpucert.phrases import as_lines
+from pytest_gpucert.jobs.cluster.checks import PREFIX
+from pytest_gpucert.phrases import as_lines, listed
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import CheckRecord, Record
+from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.running.command import BUILTIN
 from pytest_gpucert.running.runner import read_run
 from pytest_gpucert.units import show_size
@@ -40,16 +45,17 @@ def doctor(
     options = (f"--gpucert-baseline={baseline}", f"--gpucert-level={level}", f"--gpucert-engine={engine}")
     with scratch_run("-p", "pytest_gpucert.plugin.rehearsal", *options, site=site) as folder:
         record = store.read_record(folder)
-        rows = [_readiness(check, record.nodes[0], folder) for check in record.checks if _counts(check)]
-    # One row a check: its first problem, if it has any.
-    checks = list({row.check: row for row in [*rows, *reversed([r for r in rows if r.problem])]}.values())
+        rows = [_readiness(each, record.nodes[0], folder) for each in record.checks if _is_foreseeable(each)]
+    by_check = grouped(rows, lambda row: row.check).values()
+    checks = [next((row for row in own if row.problem), own[0]) for own in by_check]
     ready = not any(row.problem for row in checks)
     data = {"ready": ready, "baseline": record.baseline.name, "node": record.nodes[0], "checks": checks}
     answer(data, _text(record, checks), as_json, output, good=ready)
 
 
-def _counts(check: CheckRecord) -> bool:
-    return not check.id.startswith("suites/test_spread.py")
+def _is_foreseeable(check: CheckRecord) -> bool:
+    """A site's tests and other nodes are not at hand, and siblings need nothing to be compared."""
+    return not (check.check.startswith((SITE_PREFIX, PREFIX)) or "/test_spread.py" in check.id)
 
 
 def _readiness(check: CheckRecord, node: Node, folder: Path) -> Readiness:
@@ -59,30 +65,30 @@ def _readiness(check: CheckRecord, node: Node, folder: Path) -> Readiness:
     run = read_run(folder / store.EVIDENCE / check.evidence[0])
     if run.ending.how in ("unavailable", "busy"):
         return Readiness(check.check, "", run.ending.reason)
-    if run.command.tool != BUILTIN:
-        return Readiness(check.check, run.command.argv[0], None)
-    return Readiness(check.check, "built-in", _missing_extra(check.check, node) if run.command.gpus else None)
+    command = run.command
+    if command.tool != BUILTIN:
+        return Readiness(check.check, command.argv[0], None)
+    # The AI workloads bring their CUDA with PyTorch, which their jobs look for themselves.
+    uses_extra = command.gpus and not any(".probes.workloads." in word for word in command.argv)
+    return Readiness(check.check, BUILTIN, _missing_extra(node) if uses_extra else None)
 
 
-def _missing_extra(check: str, node: Node) -> str | None:
+def _missing_extra(node: Node) -> str | None:
     """A newer driver runs an older CUDA, but not the other way round."""
-    newest = 12 if (node.cuda or "").startswith("12.") else 13
-    needs = {
-        "nccl": "nvidia-nccl-cu{}",
-        "gemm": "nvmath-python",
-        "lu": "nvmath-python",
-        "memory": "nvmath-python",
-    }
-    packages = ["cupy-cuda{}x", *filter(None, [needs.get(check.partition(".")[0])])]
-    if check.startswith(("llm.", "mlperf.", "training.")):  # their jobs look for PyTorch themselves
+    extras = ["cuda12"] if (node.cuda or "").startswith("12.") else ["cuda13", "cuda12"]
+    if not all(map(_lacking, extras)):
         return None
-    if any(all(_installed(name.format(major)) for name in packages) for major in range(12, newest + 1)):
-        return None
-    return f"the CUDA libraries are missing; in the project's folder, run: pip install '.[cuda{newest}]'"
+    return (
+        f"it needs {listed(_lacking(extras[0]))}; in the project's folder, run: pip install '.[{extras[0]}]'"
+    )
 
 
-def _installed(package: str) -> bool:
-    return any(metadata.distributions(name=package))
+@cache
+def _lacking(extra: str) -> list[str]:
+    """Of the packages that pyproject.toml lists for an extra."""
+    declared = "\n".join(metadata.requires("pytest-gpucert") or ())
+    packages = re.findall(rf"^([\w.-]+).*extra == .{extra}.", declared, re.MULTILINE)
+    return [package for package in packages if not any(metadata.distributions(name=package))]
 
 
 def _text(record: Record, checks: list[Readiness]) -> str:
@@ -98,9 +104,10 @@ def _text(record: Record, checks: list[Readiness]) -> str:
         "baseline": f"{record.baseline.name}, {record.level} level",
     }
     lines = [f"{name:10}{value}" for name, value in facts.items()]
-    groups: dict[tuple[bool, str], list[str]] = {}
-    for row in checks:
-        groups.setdefault((bool(row.problem), row.problem or row.tool or "inspection"), []).append(row.check)
-    for (blocked, why), names in sorted(groups.items(), key=lambda group: group[0][0]):
-        lines += ["", f"not ready: {why}" if blocked else f"ready ({why}):", f"  {', '.join(names)}"]
+    for heading, rows in grouped(sorted(checks, key=lambda row: bool(row.problem)), _heading).items():
+        lines += ["", heading, "  " + ", ".join(row.check for row in rows)]
     return as_lines(lines)
+
+
+def _heading(row: Readiness) -> str:
+    return f"not ready: {row.problem}" if row.problem else f"ready ({row.tool or 'inspection'}):"

@@ -30,12 +30,22 @@ def test_it_says_how_to_get_what_is_missing(tmp_path):
     found = json.loads(done.stdout)
     checks = {row["check"]: row for row in found["checks"]}
     assert (done.returncode, found["baseline"], len(found["node"]["gpus"])) == (1, "gb200.yaml", 4)
-    assert "pip install '.[cuda13]'" in checks["gemm.fp32"]["problem"]
+    assert checks["gemm.fp32"]["tool"] == "builtin"
+    assert checks["gemm.fp32"]["problem"].startswith("it needs cupy-cuda13x")
+    assert checks["gemm.fp32"]["problem"].endswith("pip install '.[cuda13]'")
     assert "is not an executable file" in checks["stream.gpu"]["problem"]
     assert (checks["bandwidth.h2d"]["tool"], checks["bandwidth.h2d"]["problem"]) == (
         str(tmp_path / "nvbandwidth"),
         None,
     )
+
+
+def test_a_site_s_checks_and_a_cluster_s_do_not_make_a_node_unready(tmp_path):
+    (tmp_path / "ours.yaml").write_text(
+        "format: 1\nextends: host\nchecks: {site.disk: {}, cluster.layout: {}}\n"
+    )
+    done = gpucert("doctor", "--baseline", "ours.yaml", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_bad_input_is_one_line():
