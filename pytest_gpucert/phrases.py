@@ -13,6 +13,12 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def label(parts: Sequence[str], *names: str) -> str:
+    """`gpu0-gpu1 bandwidth.p2p_read`"""
+    subject = "-".join(parts) if len(parts) <= 3 else f"{parts[0]} and {len(parts) - 1} more"
+    return " ".join(filter(None, (subject, *names)))
+
+
 def as_lines(lines: Iterable[str]) -> str:
     """A break within a line is spelt out, or a name could forge a verdict."""
     return "\n".join(line.replace("\n", "\\n") for line in lines)

@@ -7,11 +7,9 @@ import typer
 
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.output import AsJson, Output, answer
-from pytest_gpucert.errors import BadInput
-from pytest_gpucert.judging.compare import Change, Difference, compare
-from pytest_gpucert.phrases import as_lines, listed, paragraphs
-from pytest_gpucert.record.schema import Record
-from pytest_gpucert.record.store import read_record
+from pytest_gpucert.judging.compare import Change, Difference, Moved, compare
+from pytest_gpucert.phrases import as_lines, label, listed, paragraphs
+from pytest_gpucert.record.store import read_surveyed
 from pytest_gpucert.units import show
 
 
@@ -22,15 +20,8 @@ def diff(
     output: Output = None,
 ) -> None:
     """Show parts swapped, versions changed, failures cured and figures moved. Exit 1 on a new failure."""
-    difference = compare(_surveyed(before), _surveyed(after), known_checks())
+    difference = compare(read_surveyed(before), read_surveyed(after), known_checks())
     answer(difference, _text(difference), as_json, output, good=not difference.broken)
-
-
-def _surveyed(folder: Path) -> Record:
-    record = read_record(folder)
-    if not record.nodes:
-        raise BadInput(f"{folder} was cut off before it had seen the node")
-    return record
 
 
 def _text(difference: Difference) -> str:
@@ -47,13 +38,15 @@ def _text(difference: Difference) -> str:
         "Not run since": [listed(each.what.partition("::")[2] for each in difference.not_rerun)]
         if difference.not_rerun
         else [],
-        "Moved beyond noise": [
-            f"{each.label}: {show(each.before)} -> {show(each.after, each.unit)} "
-            f"({each.percent:+.1f}%, {'better' if each.better else 'worse'})"
-            for each in difference.moved
-        ],
+        "Moved beyond noise": list(map(_move, difference.moved)),
     }
     shown = (
         as_lines([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines
     )
     return paragraphs(*shown) or "Nothing changed beyond noise."
+
+
+def _move(moved: Moved) -> str:
+    figures = f"{show(moved.before)} -> {show(moved.after, moved.unit)}"
+    way = "better" if moved.better else "worse"
+    return f"{label(moved.parts, moved.check, moved.metric)}: {figures} ({moved.percent:+.1f}%, {way})"

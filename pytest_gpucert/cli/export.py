@@ -29,7 +29,6 @@ def _results(source: Path) -> Results:
     if not source.is_dir():
         return read_results(source)
     record = store.read_record(source)
-    # The other format has no seal, so an edit could not be seen there. Its evidence may have stayed behind.
-    if f"{store.RECORD} was changed" in store.alterations(source):
+    if store.is_edited(source):  # the other format has no seal, so the edit could not be seen there
         raise BadInput(f"{source / store.RECORD} was changed after its run")
     return report(record)

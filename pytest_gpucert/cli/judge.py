@@ -42,7 +42,7 @@ def _describe(judgement: Judgement) -> Iterator[str]:
             yield from (line for check in shown for line in _lines(check))
             if len(shown) < len(group):
                 yield f"  {outcome:<7} and {len(group) - len(shown)} more of {name}"
-    for each in judgement.unrecognised:
+    for each in judgement.unread:
         yield each.file
         yield f"  unread  {each.reason}"
     counts = Counter(check.outcome for check in judgement.checks)
@@ -50,7 +50,7 @@ def _describe(judgement: Judgement) -> Iterator[str]:
         "failed": counts["failed"],
         "passed": counts["passed"],
         "could not be judged": counts["error"],
-        "not recognised": len(judgement.unrecognised),
+        "not recognised": len(judgement.unread),
     }
     said = ", ".join(f"{count} {what}" for what, count in tally.items() if count)
     yield ""

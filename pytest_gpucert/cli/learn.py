@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import yaml
+from pydantic import ValidationError
 
+from pytest_gpucert.baseline.schema import BaselineFile
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli.output import AsJson, Output, answer
 from pytest_gpucert.errors import BadInput
@@ -17,10 +20,11 @@ from pytest_gpucert.judging.learn import Learnt, When, check_alike, learn_limits
 from pytest_gpucert.model.catalogue import part_by_pci_id
 from pytest_gpucert.phrases import counted
 from pytest_gpucert.record.schema import Record
-from pytest_gpucert.record.store import read_record
+from pytest_gpucert.record.store import read_surveyed
 from pytest_gpucert.units import Quantity, show
 
 _PLAIN = re.compile(r"\w([\w./% +-]*[\w%])?")
+_RESERVED = ("null", "true", "false", "yes", "no", "on", "off")
 
 
 def learn(
@@ -29,7 +33,7 @@ def learn(
     output: Output = None,
 ) -> None:
     """Write a baseline whose limits come from these records: their medians, with outliers left out."""
-    records = {str(folder): read_record(folder) for folder in folders}
+    records = {str(folder): _read(folder) for folder in folders}
     check_alike(records)
     limits = learn_limits(records, known_checks())
     if not limits:
@@ -38,7 +42,16 @@ def learn(
         for outlier in limit.outliers:
             sys.stderr.write(printable(f"left out of {limit.check} {limit.metric}: {outlier}") + "\n")
     text = "\n".join(_baseline(list(records.values()), limits))
-    answer({"baseline": text, "limits": limits}, text, as_json, output)
+    answer(yaml.safe_load(text), text, as_json, output)
+
+
+def _read(folder: Path) -> Record:
+    record = read_surveyed(folder)
+    try:
+        BaselineFile.model_validate(record.baseline.resolved)
+    except ValidationError:
+        raise BadInput(f"{folder} holds no whole baseline") from None
+    return record
 
 
 def _baseline(records: list[Record], limits: list[Learnt]) -> Iterator[str]:
@@ -108,7 +121,5 @@ def _flow(value: Any) -> str:
         return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"
-    plain = (
-        isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in ("null", "true", "false")
-    )
+    plain = isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _RESERVED
     return str(value) if plain else json.dumps(value)

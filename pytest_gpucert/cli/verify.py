@@ -48,12 +48,13 @@ def verify(
     folder = store.folder_of(folder)
     record = store.read_record(folder)
     problems = _problems(folder, record, demand, site)
-    waivers = [check.message for check in record.checks if check.waiver]
+    waived = [check for check in record.checks if check.waiver]
+    waivers = [{"test": check.id, "check": check.check, **vars(check.waiver)} for check in waived]
     hosts = folded(record.hosts) or ", ".join(node.hostname for node in record.nodes)
     passed = f"{hosts} passed {record.baseline.name} at the {record.level} level on {record.started:%Y-%m-%d}"
     lines = [f"NOT VERIFIED: {problem}" for problem in problems[:_MOST_LINES]] or [
         f"VERIFIED: {passed}",
-        *waivers,
+        *(check.message for check in waived),
     ]
     data = {"verified": not problems, "verdict": record.verdict, "problems": problems, "waivers": waivers}
     answer(data, as_lines(lines), as_json, output, good=not problems)

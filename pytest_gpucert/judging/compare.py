@@ -7,6 +7,7 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.hardware.node import Gpu, Node
 from pytest_gpucert.judging.noise import usual_noise
+from pytest_gpucert.judging.spread import SPREAD
 from pytest_gpucert.record.schema import CheckRecord, Judged, Record
 from pytest_gpucert.units import show_size
 
@@ -24,7 +25,9 @@ class Change:
 @dataclass(frozen=True)
 class Moved:
     test: str
-    label: str  # gpu3 gemm.fp32 rate
+    check: str
+    parts: tuple[str, ...]
+    metric: str
     before: float
     after: float
     unit: str
@@ -129,12 +132,11 @@ def _moved(before: CheckRecord, after: CheckRecord, known: Mapping[str, Check]) 
         judged = [found for found in record.measurements if found.limit] or record.measurements[:1]
         return {(found.metric, str(found.labels), found.unit): found for found in judged}
 
-    old = keyed(before)
+    old, place = keyed(before), (after.id, after.check, after.parts)
     for key, now in keyed(after).items():
         # An inspection's readings, such as a temperature, move all the time; so does a spread.
-        if check.needs_limit and key in old and old[key].value and now.metric != "spread":
+        if check.needs_limit and key in old and old[key].value and now.metric != SPREAD:
             percent = 100 * (now.value / old[key].value - 1)
             if abs(percent) > usual_noise(check.name):
-                label = " ".join(filter(None, ("-".join(after.parts), after.check, now.metric)))
                 better = (percent < 0) == check.is_cost(now.metric, now.unit)
-                yield Moved(after.id, label, old[key].value, now.value, now.unit, percent, better)
+                yield Moved(*place, now.metric, old[key].value, now.value, now.unit, percent, better)

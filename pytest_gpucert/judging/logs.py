@@ -23,7 +23,7 @@ _READERS = {**BENCHMARKS, **STATES}
 
 
 @dataclass(frozen=True)
-class Unrecognised:
+class Unread:
     file: str
     reason: str
 
@@ -34,31 +34,31 @@ class Judgement:
     all_passed: bool  # of all that was given
     baseline: str
     checks: tuple[CheckRecord, ...]  # each with its file as its evidence
-    unrecognised: tuple[Unrecognised, ...]
+    unread: tuple[Unread, ...]
 
 
 def judge_logs(paths: Sequence[Path], baseline: Baseline) -> Judgement:
     checks: list[CheckRecord] = []
-    unrecognised = []
+    unread = []
     for file in dict.fromkeys(file for path in paths for file in _files(path)):
         try:
             runs = read_runs(file, also=STATES)
         except BadInput as problem:
             reason = str(problem).removeprefix(f"{file}: ").partition(";")[0]
-            unrecognised.append(Unrecognised(str(file), reason))
+            unread.append(Unread(str(file), reason))
             continue
         checks += _judge_file(runs, str(file), baseline)
     if not checks:
-        first = unrecognised[0]
-        others = f" (and none of {len(unrecognised) - 1} more is a log)" * (len(unrecognised) > 1)
+        first = unread[0]
+        others = f" (and none of {len(unread) - 1} more is a log)" * (len(unread) > 1)
         raise BadInput(f"{first.file}: {first.reason}{others}")
     outcomes = {check.outcome for check in checks}
     return Judgement(
         verdict="FAILED" if "failed" in outcomes else "INCOMPLETE",
-        all_passed=outcomes == {"passed"} and not unrecognised,
+        all_passed=outcomes == {"passed"} and not unread,
         baseline=baseline.name,
         checks=tuple(checks),
-        unrecognised=tuple(unrecognised),
+        unread=tuple(unread),
     )
 
 
@@ -96,7 +96,7 @@ def _judge_run(log: Log, name: str, baseline: Baseline) -> list[CheckRecord]:
         problems = (*objections(log, answer, baseline), *answer.result.problems)
         result = replace(answer.result, problems=problems, tool=answer.result.tool or log.tool)
         checks.append(_with_figure(certify(_test(name, answer), result, baseline, NO_NODE)))
-    checks += _spreads(checks, name, baseline)
+    checks = [*checks, *_spreads(checks, name, baseline)]
     # A log that went wrong must not pass for the parts of it that are whole.
     if not checks or (log.status != "ok" and all(check.outcome == "passed" for check in checks)):
         checks.append(_unanswered(log, name, baseline))
@@ -114,15 +114,12 @@ def _with_figure(check: CheckRecord) -> CheckRecord:
     return check if miss in check.message else replace(check, message=f"{check.message}; {miss}")
 
 
-def _spreads(checks: Sequence[CheckRecord], name: str, baseline: Baseline) -> list[CheckRecord]:
-    def compared() -> Iterator[CheckRecord]:
-        for check, requirement in baseline.checks.items():
-            siblings = [each for each in checks if each.check == check and each.outcome == "passed"]
-            if requirement.spreads() and len(siblings) > 1:
-                judged, problems = judge_spread(requirement, siblings)
-                yield conclude(Test(f"{name}::{check}[spread]", check), problems, judged, baseline, NO_NODE)
-
-    return list(compared())
+def _spreads(checks: Sequence[CheckRecord], name: str, baseline: Baseline) -> Iterator[CheckRecord]:
+    for check, requirement in baseline.checks.items():
+        siblings = [each for each in checks if each.check == check and each.outcome == "passed"]
+        if requirement.spreads() and len(siblings) > 1:
+            judged, problems = judge_spread(requirement, siblings)
+            yield conclude(Test(f"{name}::{check}[spread]", check), problems, judged, baseline, NO_NODE)
 
 
 def _unanswered(log: Log, name: str, baseline: Baseline) -> CheckRecord:

@@ -9,6 +9,7 @@ from pytest_gpucert.baseline.schema import Baseline, Waiver
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.judging.causes import DAMAGE, OF_SPEED, SPOILERS, UNWAIVABLE
 from pytest_gpucert.judging.measurements import WRONG, against_limit, judge
+from pytest_gpucert.phrases import label
 from pytest_gpucert.record.schema import CheckRecord, Judged, Outcome, Waived
 from pytest_gpucert.results import SEVERITIES, Measurement, Problem, Result, error, warning
 
@@ -26,13 +27,7 @@ class Test:
     parts: tuple[str, ...] = ()
 
     def line(self, text: str) -> str:
-        parts = (
-            "-".join(self.parts)
-            if len(self.parts) <= 3
-            else f"{self.parts[0]} and {len(self.parts) - 1} more"
-        )
-        label = " ".join(filter(None, (parts, self.check)))
-        return f"{label}: {' '.join(text.split())}"
+        return f"{label(self.parts, self.check)}: {' '.join(text.split())}"
 
 
 def certify(test: Test, result: Result, baseline: Baseline, node: Node) -> CheckRecord:

@@ -38,6 +38,14 @@ def read_record(folder: Path) -> Record:
     return record
 
 
+def read_surveyed(folder: Path) -> Record:
+    """A record that has a node."""
+    record = read_record(folder)
+    if not record.nodes:
+        raise BadInput(f"{folder} was cut off before it had seen the node")
+    return record
+
+
 def folder_of(path: Path) -> Path:
     return path.parent if path.name == RECORD else path
 
@@ -55,14 +63,19 @@ def hash_files(folder: Path) -> dict[str, str]:
 def alterations(folder: Path) -> list[str]:
     """How the folder differs from what was sealed. This shows slips and edits; it is no signature."""
     data = _read_data(folder)
-    sealed, found = data.get("files", {}), hash_files(folder)
-    if data.get("seal") != _seal(data):
+    if not _is_sealed(data):
         return [f"{RECORD} was changed"]
+    sealed, found = data.get("files", {}), hash_files(folder)
     return [
         f"{name} " + ("is missing" if name not in found else "was changed" if name in sealed else "was added")
         for name in sorted(sealed.keys() | found.keys())
         if sealed.get(name) != found.get(name)
     ]
+
+
+def is_edited(folder: Path) -> bool:
+    """Of record.json alone, whose evidence may have stayed behind."""
+    return not _is_sealed(_read_data(folder))
 
 
 def append_journal(folder: Path, checks: Iterable[CheckRecord]) -> None:
@@ -103,19 +116,24 @@ def _read_data(folder: Path) -> dict[str, Any]:
     path = folder / RECORD
     if not path.is_file():
         raise BadInput(f"{folder} holds no {RECORD}")
+    text = read_text(path, MAX_SIZE)
     try:
-        data = json.loads(read_text(path, MAX_SIZE))
+        data = json.loads(text)
     except json.JSONDecodeError as problem:
         raise BadInput(f"{path}:{problem.lineno}: not JSON: {problem.msg}") from None
-    except RecursionError:
-        raise BadInput(f"{path}: nested too deeply") from None
-    if not isinstance(data, dict) or "format" not in data:
+    except (RecursionError, ValueError):
+        raise BadInput(f"{path}: nested too deeply, or a number of thousands of digits") from None
+    if not isinstance(data, dict) or type(data.get("format")) is not int:
         raise BadInput(f"{path}: not a record of pytest-gpucert")
     if data["format"] != FORMAT:
         raise BadInput(
             f"{path}: this version reads format {FORMAT}, not {data['format']}; upgrade pytest-gpucert"
         )
     return data
+
+
+def _is_sealed(data: Mapping[str, Any]) -> bool:
+    return data.get("seal") == _seal(data)
 
 
 def _seal(data: Mapping[str, Any]) -> str:

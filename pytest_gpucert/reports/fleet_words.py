@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pytest_gpucert.fleet.summary.fleet import Fleet, FleetNode
 from pytest_gpucert.fleet.summary.outliers import FEWEST_NODES, Gap
-from pytest_gpucert.phrases import as_lines, counted, listed, paragraphs
+from pytest_gpucert.phrases import as_lines, counted, label, listed, paragraphs
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.reports.notices import Notice
@@ -33,9 +33,9 @@ def headline(fleet: Fleet) -> str:
 
 
 def lag(check: str, gap: Gap) -> str:
-    label = " ".join(filter(None, ("-".join(gap.parts), check, gap.metric)))
     how = f"{abs(gap.behind):.1f}% " + ("behind" if gap.behind >= 0 else "ahead of")
-    return f"{label}: {show(gap.value, gap.unit)}, {how} the median of {show(gap.median)}"
+    what = f"{label(gap.parts, check, gap.metric)}: {show(gap.value, gap.unit)}"
+    return f"{what}, {how} the median of {show(gap.median)}"
 
 
 def lags(node: FleetNode, most: int = 3) -> list[str]:

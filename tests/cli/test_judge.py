@@ -87,7 +87,7 @@ def test_a_file_that_is_not_recognised_is_named_and_does_not_pass(tmp_path):
     done = gpucert("judge", "--baseline", "h100", "--json", ".", cwd=tmp_path)
     answer = json.loads(done.stdout)
     assert (done.returncode, answer["verdict"], answer["checks"][0]["outcome"]) == (1, "INCOMPLETE", "passed")
-    assert answer["unrecognised"] == [{"file": "notes.md", "reason": "not the output of a known tool"}]
+    assert answer["unread"] == [{"file": "notes.md", "reason": "not the output of a known tool"}]
 
 
 @pytest.mark.parametrize(

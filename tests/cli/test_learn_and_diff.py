@@ -1,6 +1,13 @@
 import json
 from dataclasses import replace
 
+import pytest
+
+from pytest_gpucert.baseline.load import load
+from pytest_gpucert.checks import known_checks
+from pytest_gpucert.record import store
+from pytest_gpucert.record.schema import BaselineRecord
+from tests.reports.records import gemms, record
 from tests.runs import gpucert
 from tests.simulation.benchmarks import Simulation
 from tests.simulation.machines import gb200_tray, one_gpu_vm
@@ -26,7 +33,19 @@ def test_an_unknown_part_is_certified_after_learning(certify_on, tmp_path):
     machine.gpus[0] = replace(machine.gpus[0], pci_id="10de:3999", name="NVIDIA X1")
     assert certify_on(machine, "auto").exit_code == 10
     assert gpucert("learn", "record", "-o", "x1.yaml", cwd=tmp_path).returncode == 0
-    assert certify_on(machine, "x1.yaml").record.verdict == "PASSED"
+    assert gpucert("learn", "record", "--json", "-o", "x1.json", cwd=tmp_path).returncode == 0
+    learnt = certify_on(machine, "x1.yaml").record
+    assert learnt.verdict == "PASSED"
+    assert load(str(tmp_path / "x1.json"), known_checks()).hash == learnt.baseline.hash
+
+
+@pytest.mark.parametrize(
+    "damage", [{"nodes": ()}, {"baseline": BaselineRecord("h200.yaml", "", {"format": 1, "checks": "none"})}]
+)
+def test_a_damaged_record_is_one_line(tmp_path, damage):
+    store.write_record(tmp_path, record(*gemms(72), **damage))
+    done = gpucert("learn", tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
 
 
 def test_nothing_is_learnt_from_a_sick_or_another_machine(certify_on, healthy_tray):
@@ -49,7 +68,8 @@ def test_diff_shows_what_a_repair_changed(certify_on, healthy_tray):
     assert [change["what"] for change in found["parts"]] == ["GPU at 0019:01:00.0"]
     assert {"what": "driver", "before": "570.10.01", "after": "580.178.04"} in found["versions"]
     assert [change["what"] for change in found["cured"]] == ["suites/test_gemm.py::test_gemm[gpu3-fp32]"]
-    assert [(each["label"], each["better"]) for each in found["moved"]] == [("gpu3 gemm.fp32 rate", True)]
+    moved = [(each["check"], each["parts"], each["metric"], each["better"]) for each in found["moved"]]
+    assert moved == [("gemm.fp32", ["gpu3"], "rate", True)]
     worse = gpucert("diff", healthy_tray.folder, before.folder)
     assert worse.returncode == 1
     assert "gpu3 gemm.fp32 rate: 72.5 -> 65.2 TFLOP/s (-10.0%, worse)" in worse.stdout

@@ -93,7 +93,10 @@ def test_only_the_gate_s_own_waivers_count_and_no_conftest_has_a_say(certify_on,
     assert run.record.summary.startswith("1 check passed, 1 waived")
     assert "that gate.yaml does not grant" in verify(run.folder, baseline=tmp_path / "gate.yaml")
     (tmp_path / "conftest.py").write_text("raise SystemExit")
-    assert gpucert("verify", "record", "--baseline", "mine.yaml", cwd=tmp_path).returncode == 0
+    done = gpucert("verify", "record", "--baseline", "mine.yaml", "--json", cwd=tmp_path)
+    (used,) = json.loads(done.stdout)["waivers"]
+    assert done.returncode == 0
+    assert (used["check"], used["reason"], used["until"]) == ("inventory.host", "small", "2999-01-01")
 
 
 def test_a_replay_never_verifies(real, certify_on):
@@ -107,6 +110,8 @@ def test_a_replay_never_verifies(real, certify_on):
     [
         ("{", "not JSON"),
         ("[]", "not a record"),
+        ('{"format": "1"}', "not a record"),
+        pytest.param('{"format": ' + "9" * 5000 + "}", "record.json: ", id="endless-number"),
         ('{"format": 2}', "reads format 1, not 2"),
         ('{"format": 1}', "verdict"),
     ],
