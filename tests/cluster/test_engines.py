@@ -28,6 +28,14 @@ def test_environment():
     assert os.environ["SITE_TOKEN"] == "a b" + ";$c"
     assert not {"SLURM_PROCID", "OMPI_COMM_WORLD_RANK"} & os.environ.keys()
 """
+STUBBORN_TEST = """
+import pathlib, signal, time
+
+def test_at_length():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    pathlib.Path("{mark}").touch()
+    time.sleep(200)
+"""
 
 
 @pytest.fixture
@@ -110,3 +118,13 @@ def test_open_mpi_goes_on_without_a_stopped_node(sandbox):
     sandbox.stop(sandbox.folder / "n1.pid")
     run = certify(sandbox, variables, "hostfile", before=("nsenter", "--net=/run/n3.net"))
     assert_goes_on_without(run, "n1", "Connection refused")
+
+
+def test_an_interrupted_open_mpi_leaves_nothing_on_the_nodes(sandbox):
+    """The node's test ignores SIGTERM, so its agent is still waiting for it when mpirun sends SIGKILL."""
+    (sandbox.folder / "test_own.py").write_text(STUBBORN_TEST.format(mark=sandbox.folder / "begun"))
+    (sandbox.folder / "hostfile").write_text("n1\nn2\n")
+    script = '"$@" & until [ -e begun ] || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait $!'
+    run = certify(sandbox, start_sshd(sandbox), "hostfile", "test_own.py", before=("sh", "-c", script, "sh"))
+    assert (run.exit_code, run.record.verdict) == (2, "INCOMPLETE"), run.output
+    sandbox.wait_for(lambda: not list(sandbox.folder.glob("n?-tmp/gpucert-*")))

@@ -19,6 +19,7 @@ from pytest_gpucert.baseline.load import restore
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.cluster.orders import Order, decode
+from pytest_gpucert.fleet.cluster.scratch import scratch_folder
 from pytest_gpucert.jobs.cluster.by_check import group_job
 from pytest_gpucert.jobs.cluster.group import Seat
 from pytest_gpucert.jobs.job import Bench
@@ -116,13 +117,13 @@ def main(order: Order) -> int:
     if order.task == "certify":
         leave_launcher(keep=order.variables)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that nothing is left behind
-    with tempfile.TemporaryDirectory(prefix="gpucert-") as out:
+    with scratch_folder() as out:
         try:
-            well = carry_out(order, task_number(os.environ), execute, Path(out))
+            well = carry_out(order, task_number(os.environ), execute, out)
         except (ValueError, OSError) as problem:
             sys.stderr.write(" ".join(str(problem).split()) + "\n")
             return 2
-        parcel.send(Path(out), sys.stdout)
+        parcel.send(out, sys.stdout)
     if not well:
         time.sleep(_LAST_CALL)
     return int(not well)
