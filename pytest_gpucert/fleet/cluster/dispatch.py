@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -80,13 +81,17 @@ class Dispatcher:
     stand_in: Door | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
 
-    def runner(self, place: str = "") -> Runner:
-        return Runner(self.folder / place, self.door if self.launcher else None, self.site.environment)
+    def runner(self) -> Runner:
+        return Runner(self.folder, self.door if self.launcher else None, self.site.environment)
 
     def door(self, command: Command, folder: Path, environment: Mapping[str, str]) -> Ending:
         if self.stand_in:
             return self.stand_in(command, folder, environment)
-        return execute(command, folder, environment, self._stop)
+        if command.tool != "mpirun":
+            return execute(command, folder, environment, self._stop)
+        # Open MPI 4 fails to start when another mpirun makes or removes their common folder at that moment.
+        with tempfile.TemporaryDirectory(prefix="gpucert-", ignore_cleanup_errors=True) as own:
+            return execute(command, folder, {"TMPDIR": own, **environment}, self._stop)
 
     def send(self, place: str, name: str, order: Order, hosts: Sequence[str], needs: Needs) -> Delivery:
         """Its evidence is PLACE/NAME, with a folder for each host. What is there already is not run again."""

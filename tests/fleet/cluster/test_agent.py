@@ -2,8 +2,9 @@ import tempfile
 from pathlib import Path
 
 from pytest_gpucert.fleet.cluster import agent
+from pytest_gpucert.fleet.cluster.dispatch import Dispatcher
 from pytest_gpucert.fleet.cluster.orders import Order
-from pytest_gpucert.running.command import Ending
+from pytest_gpucert.running.command import Command, Ending
 from pytest_gpucert.site.schema import read_site
 
 
@@ -24,3 +25,16 @@ def test_a_kill_could_leave_no_secret_of_the_site_on_the_node(tmp_path, monkeypa
     )
     agent.certify(order, door, tmp_path / "out")
     assert seen == [({"SITE_TOKEN": "hush-hush"}, "# none", [])]
+
+
+def test_mpiruns_side_by_side_share_no_temporary_folder(tmp_path):
+    dispatcher = Dispatcher(tmp_path, read_site(None), None)
+
+    def temporary_folder(name):
+        (tmp_path / name).mkdir()
+        dispatcher.door(Command(name, "mpirun", ("printenv", "TMPDIR"), 20), tmp_path / name, {})
+        return Path((tmp_path / name / "stdout.txt").read_text().strip())
+
+    first, second = dispatcher.side_by_side(temporary_folder, "ab")
+    assert first != second
+    assert not (first.exists() or second.exists())
