@@ -74,8 +74,14 @@ def _aliases(nodes: Mapping[str, Node]) -> Iterator[tuple[str, Problem]]:
     """A machine counts once. Certified under two names at a time, it would also get in its own way."""
     names: dict[str, str] = {}
     for host, node in nodes.items():
-        if (first := names.setdefault(node.gpus[0].uuid if node.gpus else node.hostname, host)) != host:
-            yield host, error("excluded", f"it is the same machine as {first}")
+        if node.gpus:
+            mark, text = node.gpus[0].uuid, "it is the same machine as {}"
+        elif node.accelerators:  # a dead driver, for its own certification to report
+            continue
+        else:
+            mark, text = f"{node.hostname} {node.serial}", "it has the same host name as {}, and no GPU"
+        if (first := names.setdefault(mark, host)) != host:
+            yield host, error("excluded", text.format(first))
 
 
 def layout(roll: Roll, baseline: Baseline) -> Result:
@@ -90,8 +96,9 @@ def _layout_problems(roll: Roll, wanted: Layout, domains: Mapping[str | None, Ho
             "too-few-nodes", f"{len(roll.hosts)} listed, and the baseline asks for {wanted.nodes} nodes"
         )
     elif roll.absent:  # their domains are not known
-        for cause, hosts in by_domain({host: why.cause for host, why in roll.absent.items()}).items():
-            yield error(str(cause), f"{folded(hosts)} was excluded", *hosts)
+        for cause in dict.fromkeys(why.cause for why in roll.absent.values()):
+            hosts = tuple(host for host, why in roll.absent.items() if why.cause == cause)
+            yield error(cause, f"{folded(hosts)} was excluded", *hosts)
     elif wanted.nodes_per_domain:
         for domain, hosts in domains.items():
             if domain is None:

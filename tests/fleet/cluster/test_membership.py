@@ -111,3 +111,11 @@ def test_a_sites_test_in_a_subfolder_is_not_dropped_in_silence(tmp_path):
     with pytest.raises(BadInput, match=r"net/test_b\.py would not be sent"):
         files_to_send([str(tmp_path)])
     assert list(files_to_send([str(tmp_path), str(tmp_path / "net")])) == ["test_a.py", "test_b.py"]
+
+
+def test_unnamed_nodes_with_dead_drivers_are_not_taken_for_one(campaign):
+    cluster = cluster_of(hgx, 3)
+    for simulation in list(cluster.nodes.values())[1:]:
+        simulation.machine.hostname, simulation.machine.init_error = "ubuntu", 9  # the driver is not loaded
+    run = campaign(cluster, pair=REDUCE)
+    assert (run.roll.absent, list(run.unfit)) == ({}, ["gpu02", "gpu03"])
