@@ -1,15 +1,24 @@
 """A group can meet its own limit and still lag behind the others of its kind."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from statistics import median
+from collections.abc import Iterable, Iterator
+from statistics import median_high, median_low
+from typing import NamedTuple
 
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.judging.limits import limits_for
 from pytest_gpucert.judging.measurements import describe
 from pytest_gpucert.record.schema import CheckRecord, Judged
+from pytest_gpucert.results import Scalar
 from pytest_gpucert.units import show
 
 _ALIKE = ("nodes", "ranks", "domains", "mnnvl", "size")
+
+
+class _Kind(NamedTuple):
+    check: str
+    metric: str
+    cost: bool
+    conditions: tuple[Scalar | None, ...]
 
 
 class Peers:
@@ -17,30 +26,33 @@ class Peers:
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
-        self._medians: dict[Hashable, float] = {}
+        self._medians: dict[_Kind, float] = {}
 
     def see(self, records: Iterable[CheckRecord]) -> None:
-        values: dict[Hashable, list[float]] = {}
+        values: dict[_Kind, list[float]] = {}
         for record in records:
             for kind, found, _ in self._compared(record):
                 values.setdefault(kind, []).append(found.value)
-        self._medians = {kind: median(each) for kind, each in values.items() if len(each) > 1} | self._medians
+        for kind, each in values.items():
+            if len(each) > 1:  # the better of the middle two, since their mean would halve the gap
+                self._medians.setdefault(kind, median_low(each) if kind.cost else median_high(each))
 
     def behind(self, record: CheckRecord) -> Iterator[tuple[Judged, str]]:
         """Each measurement that is past its `spread`, and the words for it."""
         for kind, found, allowed in self._compared(record):
             if middle := self._medians.get(kind):
-                cost = self._baseline.checks[record.check].check.is_cost(found.metric, found.unit)
-                gap = 100 * (found.value / middle - 1) * (1 if cost else -1)
+                gap = 100 * (found.value / middle - 1) * (1 if kind.cost else -1)
                 if gap > allowed:
                     text = f"{show(gap, '%')} behind the median of {show(middle)}, maximum {allowed:g}%"
                     yield found, f"{describe(found)} is {text}"
 
-    def _compared(self, record: CheckRecord) -> Iterator[tuple[Hashable, Judged, float]]:
+    def _compared(self, record: CheckRecord) -> Iterator[tuple[_Kind, Judged, float]]:
         if record.outcome != "passed":
             return
-        limits = limits_for(self._baseline.checks[record.check], record.conditions) or {}
+        requirement = self._baseline.checks[record.check]
+        limits = limits_for(requirement, record.conditions) or {}
         conditions = tuple(record.conditions.get(name) for name in _ALIKE)
         for found in record.measurements:
             if found.metric in limits and (allowed := limits[found.metric][0].spread) is not None:
-                yield (record.check, found.metric, conditions), found, allowed
+                cost = requirement.check.is_cost(found.metric, found.unit)
+                yield _Kind(record.check, found.metric, cost, conditions), found, allowed

@@ -21,6 +21,12 @@ def drain(host, why):
     return f"scontrol update NodeName={host} State=DRAIN 'Reason=gpucert: {why}'"
 
 
+def test_of_two_pairs_the_slower_does_not_lower_the_mark_that_it_must_meet(run):
+    cluster = cluster_of(hgx, 4)
+    cluster.speeds["gpu03"] = 0.92
+    assert run(cluster, "h100-ib", pair=REDUCE).blamed == [("bad-node", "gpu03")]
+
+
 def test_a_slow_node_within_the_limit_is_named_by_its_peers(run):
     cluster = cluster_of(hgx, 6)
     cluster.speeds["gpu03"] = 0.9
