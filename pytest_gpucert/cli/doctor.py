@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from pytest_gpucert.baseline.check import SITE_PREFIX
-from pytest_gpucert.baseline.merge import locate
+from pytest_gpucert.baseline.locate import locate
 from pytest_gpucert.cli.child import scratch_run
 from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
 from pytest_gpucert.hardware.node import Node
