@@ -1,6 +1,6 @@
 """Which limits hold for a result, and what they come to in a measurement's own unit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pytest_gpucert.baseline import when
 from pytest_gpucert.baseline.limit import Limit, ShareOfPeak
@@ -51,12 +51,16 @@ def apply(
         return None
     sides: list[str] = [side for side in ("min", "max") if side in values] or ["warn"]
     words = {"min": "minimum", "max": "maximum", "warn": "warning at"}
-    digits = max(digits_apart(found.value, values[side]) for side in sides)
+    digits = digits_apart(found.value, [values[side] for side in sides])
     bounds = ", ".join(f"{words[side]} {show(values[side], digits=digits)}" for side in sides)
     why = filter(None, [*(reasons[side] for side in sides), "derived" if limit.derived else "", origin])
     return AppliedLimit(f"{bounds} ({', '.join(why)})", **values, source=limit.source, derived=limit.derived)
 
 
-def digits_apart(value: float, bound: float) -> int:
+def digits_apart(value: float, bounds: Iterable[float]) -> int:
     """Enough digits that a miss does not read "68.9, minimum 68.9"."""
-    return next((n for n in range(3, 9) if show(value, digits=n) != show(bound, digits=n)), 3)
+
+    def enough(bound: float) -> int:
+        return next((n for n in range(3, 9) if show(value, digits=n) != show(bound, digits=n)), 3)
+
+    return max(map(enough, bounds), default=3)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pytest_gpucert.baseline import when
 from pytest_gpucert.baseline.schema import Baseline
+from pytest_gpucert.jobs.cluster.checks import PREFIX
 from pytest_gpucert.judging.logs_answer import Answer
 from pytest_gpucert.model.catalogue import Part
 from pytest_gpucert.results import Problem, error
@@ -25,7 +26,7 @@ def objections(log: Log, answer: Answer, baseline: Baseline) -> Iterator[Problem
 
 
 def _scope(baseline: Baseline) -> str:
-    if any(name.startswith("cluster.") for name in baseline.checks):
+    if any(name.startswith(PREFIX) for name in baseline.checks):
         return "has no case for that"
     return f"is for one node with {_gpus(baseline.node.gpus)}" if baseline.node.gpus else "is for one node"
 

@@ -27,6 +27,8 @@ def judge(name: str, result: Result, baseline: Baseline) -> tuple[list[Judged], 
     check = requirement.check if requirement else Check(name, "standard")
     limits = limits_for(requirement, result.conditions) if requirement else {}
     judged, problems = [], list(result.problems)
+    # A job that saw wrong values itself has said more about them than their count.
+    told_of_wrong = any((each.severity, each.cause) == ("fault", "wrong-values") for each in problems)
     for found in result.measurements:
         try:
             verdict, complaint = _judge_one(check, found, result, limits or {}, baseline.part)
@@ -34,8 +36,7 @@ def judge(name: str, result: Result, baseline: Baseline) -> tuple[list[Judged], 
             problems.append(error("no-result", str(problem)))
             continue
         judged.append(verdict)
-        # A job that saw wrong values itself has said more about them than their count.
-        if complaint and not (found.metric == WRONG and _has(result.problems, "wrong-values")):
+        if complaint and not (found.metric == WRONG and told_of_wrong):
             problems.append(complaint)
     if not any(problem.severity == "error" for problem in problems):
         problems += _gaps(check, judged, limits, result, baseline)
@@ -51,9 +52,7 @@ def describe(found: Measurement, digits: int = 3) -> str:
 def against_limit(found: Judged) -> str:
     if found.limit is None:
         return describe(found)
-    bounds = [bound for bound in (found.limit.min, found.limit.max) if bound is not None]
-    digits = max((digits_apart(found.value, bound) for bound in bounds), default=3)
-    return f"{describe(found, digits)}, {found.limit.text}"
+    return f"{describe(found, digits_apart(found.value, found.limit.bounds))}, {found.limit.text}"
 
 
 def _judge_one(
@@ -107,13 +106,5 @@ def _gaps(
         yield error("no-limit", f"{describe(judged[0])}, but {baseline.name} has no case for {conditions}")
     elif missing := sorted(limits.keys() - {found.metric for found in judged}):
         yield error("no-result", f"no value for {', '.join(missing)}, which {baseline.name} limits")
-    elif check.needs_limit and not any(_bounded(found) for found in judged):
+    elif check.needs_limit and not any(found.limit and found.limit.bounds for found in judged):
         yield error("no-limit", f"{describe(judged[0])}, unjudged: {baseline.name} sets no limit")
-
-
-def _bounded(found: Judged) -> bool:
-    return found.limit is not None and (found.limit.min, found.limit.max) != (None, None)
-
-
-def _has(problems: tuple[Problem, ...], cause: str) -> bool:
-    return any(problem.cause == cause for problem in problems)

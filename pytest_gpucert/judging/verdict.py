@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pytest_gpucert.phrases import counted
-from pytest_gpucert.record.schema import CheckRecord, Record, Verdict
+from pytest_gpucert.record.schema import ACCEPTED, CheckRecord, Record, Verdict
 
 EXIT_FAILED, EXIT_INTERRUPTED, EXIT_INCOMPLETE = 1, 2, 10
 
@@ -12,7 +12,7 @@ def verdict_of(checks: Sequence[CheckRecord]) -> Verdict:
     outcomes = {check.outcome for check in checks}
     if "failed" in outcomes:
         return "FAILED"
-    return "PASSED" if outcomes and outcomes <= {"passed", "waived"} else "INCOMPLETE"
+    return "PASSED" if outcomes and outcomes.issubset(ACCEPTED) else "INCOMPLETE"
 
 
 def left_out(check: CheckRecord) -> bool:

@@ -15,6 +15,9 @@ Verdict = Literal["PASSED", "FAILED", "INCOMPLETE", "RUNNING"]
 Outcome = Literal["passed", "failed", "error", "waived", "not-run"]
 Origin = Literal["live", "replay", "simulated"]  # only a live record is a certificate
 
+WORST_FIRST: tuple[Outcome, ...] = ("failed", "error", "not-run", "waived", "passed")
+ACCEPTED: tuple[Outcome, ...] = ("passed", "waived")
+
 
 @dataclass(frozen=True)
 class AppliedLimit:
@@ -27,6 +30,10 @@ class AppliedLimit:
     warn: float | None = None
     source: str = ""
     derived: bool = False
+
+    @property
+    def bounds(self) -> list[float]:
+        return [bound for bound in (self.min, self.max) if bound is not None]
 
 
 @dataclass(frozen=True)

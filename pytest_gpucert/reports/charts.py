@@ -101,8 +101,7 @@ def gauge(measurement: Judged) -> Gauge | None:
 
 
 def _bounds(measurement: Judged) -> list[float]:
-    given = (measurement.limit.min, measurement.limit.max) if measurement.limit else ()
-    return [bound for bound in given if bound is not None and math.isfinite(bound)]
+    return list(filter(math.isfinite, measurement.limit.bounds)) if measurement.limit else []
 
 
 def _scale(low: float, high: float, start: float, end: float) -> Callable[[float], float]:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from pytest_gpucert.baseline.check import BURN_IN_PREFIX
 from pytest_gpucert.record.schema import CheckRecord, Judged, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.charts import Chart, Series, Tick, chart
 from pytest_gpucert.reports.digest import grouped
-from pytest_gpucert.results import Measurement
+from pytest_gpucert.results import Measurement, Scalar
 from pytest_gpucert.units import convert, show, show_size
 
 _Sample = tuple[CheckRecord, Measurement]
@@ -39,7 +40,7 @@ def time_lines(record: Record) -> Iterator[Chart]:
     samples = [
         (check, point)
         for check in record.checks
-        if check.check.startswith("burn_in.")
+        if check.check.startswith(BURN_IN_PREFIX)
         for point in _along("second", (*check.curve, *check.telemetry))
     ]
     ticks = _time_ticks(max((float(point.labels["second"]) for _, point in samples), default=0))
@@ -64,7 +65,7 @@ def _telling(check: CheckRecord, points: list[Measurement]) -> list[Measurement]
     return [point for point in points if point.metric in judged] or points
 
 
-def _place(point: Measurement) -> dict[str, bool | int | float | str]:
+def _place(point: Measurement) -> dict[str, Scalar]:
     return {key: value for key, value in point.labels.items() if key in ("gpu", "second")}
 
 

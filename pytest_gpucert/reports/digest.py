@@ -8,13 +8,12 @@ from typing import TypeVar
 
 from pytest_gpucert.baseline.check import BURN_IN_PREFIX
 from pytest_gpucert.judging.spread import SPREAD
-from pytest_gpucert.record.schema import AppliedLimit, CheckRecord, Judged, Outcome, Record
+from pytest_gpucert.record.schema import WORST_FIRST, AppliedLimit, CheckRecord, Judged, Outcome, Record
 from pytest_gpucert.reports import words
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-WORST_FIRST: tuple[Outcome, ...] = ("failed", "error", "waived", "not-run", "passed")
 _STATUSES = ("bad", "warning", "ok", "unjudged")
 _SIDES = ("min_", "max_")
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_gpucert.fleet.summary.fleet import FleetNode
-from pytest_gpucert.fleet.summary.node import WORST_FIRST
 from pytest_gpucert.judging.noise import usual_noise
+from pytest_gpucert.record.schema import WORST_FIRST
 from pytest_gpucert.reports import fleet_words, palette
 from pytest_gpucert.reports.digest import family_of, grouped
 

@@ -11,7 +11,8 @@ from junitparser import Error, Failure, JUnitXml, Properties, Property, Skipped,
 
 from pytest_gpucert.files.text import printable
 from pytest_gpucert.judging.verdict import left_out
-from pytest_gpucert.record.schema import CheckRecord, Record
+from pytest_gpucert.record.schema import ACCEPTED, CheckRecord, Record
+from pytest_gpucert.record.store import EVIDENCE
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.notices import notices
 
@@ -53,7 +54,7 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
 def _looks_better_than_it_is(record: Record) -> bool:
     if record.verdict == "RUNNING":
         return True
-    red = any(check.outcome not in ("passed", "waived") and not left_out(check) for check in record.checks)
+    red = any(check.outcome not in ACCEPTED and not left_out(check) for check in record.checks)
     chosen_part = (
         record.verdict == "INCOMPLETE" and record.selection and not all(map(left_out, record.checks))
     )
@@ -76,7 +77,7 @@ def _case(check: CheckRecord, record: Record) -> TestCase:
         properties.add_property(Property(key, value))
     case.append(properties)
     text = "\n".join(_story(check, record))
-    if check.outcome in ("passed", "waived"):
+    if check.outcome in ACCEPTED:
         case.system_out = text
         return case
     kind = Failure if check.outcome == "failed" else Skipped if left_out(check) else Error
@@ -141,7 +142,7 @@ def _story(check: CheckRecord, record: Record) -> Iterator[str]:
     for finding in record.findings:
         if check.id in finding.tests:
             yield f"cause: {finding.title}\naction: {finding.action}\nretest: {finding.retest}"
-    yield from (f"evidence: evidence/{folder}" for folder in check.evidence)
+    yield from (f"evidence: {EVIDENCE}/{folder}" for folder in check.evidence)
 
 
 def _serialized(document: JUnitXml) -> str:

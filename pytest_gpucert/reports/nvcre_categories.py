@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_gpucert.fleet.nvcre import schema as nvcre
-from pytest_gpucert.fleet.summary.node import WORST_FIRST
 from pytest_gpucert.fleet.summary.standing import Standing
 from pytest_gpucert.jobs.cluster.checks import ISOLATION, NODE
 from pytest_gpucert.judging.verdict import verdict_of
 from pytest_gpucert.model.traffic import COLLECTIVES, bus_factor
-from pytest_gpucert.record.schema import CheckRecord, Record
+from pytest_gpucert.record.schema import WORST_FIRST, CheckRecord, Record
 from pytest_gpucert.reports import words
 from pytest_gpucert.reports.digest import grouped
 from pytest_gpucert.units import GiB, KiB, MiB

@@ -1,6 +1,5 @@
 """Each command and as much of its raw output as the page has room for."""
 
-import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from markupsafe import escape
 
 from pytest_gpucert.files.text import printable
 from pytest_gpucert.record.schema import CheckRecord, Record
+from pytest_gpucert.record.store import EVIDENCE
+from pytest_gpucert.running.runner import read_run
 from pytest_gpucert.units import show_size
 
 _STREAMS = ("stdout.txt", "stderr.txt")
@@ -32,7 +33,7 @@ def outputs(record: Record, folder: Path, room: int) -> list[Output]:
     uses = [
         (name, test) for check in record.checks for test in (check, *check.earlier) for name in test.evidence
     ]
-    evidence = folder / "evidence"
+    evidence = folder / EVIDENCE
     # Some, such as the survey of the node, are named by no test.
     tests: dict[str, list[CheckRecord]] = {run.parent.name: [] for run in sorted(evidence.glob("*/run.json"))}
     for name, test in uses:
@@ -73,17 +74,17 @@ def _inside(evidence: Path, name: str, file: str) -> Path | None:
 def _run(file: Path | None) -> tuple[str, str]:
     """The command line, and how it ended."""
     try:
-        run = json.loads(file.read_bytes()) if file else {}
-        command, ending = run["command"], run["ending"]
-        settings = [f"{key}={shlex.quote(value)}" for key, value in command.get("env", {}).items()]
-        line = " ".join([*settings, shlex.join(command["argv"])])
-        how, code = ending["how"], ending.get("code", 0)
-        told = (f"signal {-code}" if code < 0 else f"exit {code}") if how == "exited" else how
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        run = read_run(file.parent) if file else None
+    except (OSError, ValueError):
+        run = None
+    if run is None:
         return "", "its run.json is missing or unreadable"
+    settings = [f"{key}={shlex.quote(value)}" for key, value in run.command.env.items()]
+    line, how, code = " ".join([*settings, shlex.join(run.command.argv)]), run.ending.how, run.ending.code
+    told = (f"signal {-code}" if code < 0 else f"exit {code}") if how == "exited" else how
     if len(line) > _LONGEST_COMMAND:
         line = f"{line[:_LONGEST_COMMAND]} [trimmed: run.json has it whole]"
-    return line, ": ".join(filter(None, (told, ending.get("reason"))))
+    return line, ": ".join(filter(None, (told, run.ending.reason)))
 
 
 def _excerpt(file: Path, room: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from pytest_gpucert.baseline.check import BURN_IN_PREFIX
 from pytest_gpucert.judging.spread import SPREAD
 from pytest_gpucert.record.schema import CheckRecord, Judged, Record
 from pytest_gpucert.reports import palette, words
@@ -69,7 +70,7 @@ def _speeds(tests: Sequence[CheckRecord], gpus: set[str]) -> Iterator[Comparison
         (gpu, replace(found, status="bad") if (gpu, found.metric) in behind else found)
         for test in tests
         if (gpu := words.subject(test)) in gpus
-        for found in (test.measurements if test.check.startswith("burn_in.") else figures(test))
+        for found in (test.measurements if test.check.startswith(BURN_IN_PREFIX) else figures(test))
         if found.unit
     ]
     for (metric, unit), group in grouped(speeds, lambda s: (words.metric(s[1]), s[1].unit)).items():

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from datetime import datetime, timezone
 
+from pytest_gpucert.jobs.cluster.checks import PREFIX
 from pytest_gpucert.judging.limits import digits_apart
 from pytest_gpucert.phrases import counted, listed
-from pytest_gpucert.record.schema import AppliedLimit, CheckRecord, Judged, Record, Waived
+from pytest_gpucert.record.schema import CheckRecord, Judged, Record, Waived
 from pytest_gpucert.results import Measurement, Scalar
 from pytest_gpucert.units import show, show_size
 
@@ -37,9 +38,7 @@ def bounds(measurement: Judged, at_least: str = "≥", at_most: str = "≤") -> 
 
 
 def _digits(measurement: Judged) -> int:
-    limit = measurement.limit or AppliedLimit("")
-    given = (bound for bound in (limit.min, limit.max) if bound is not None)
-    return max((digits_apart(measurement.value, bound) for bound in given), default=3)
+    return digits_apart(measurement.value, measurement.limit.bounds if measurement.limit else ())
 
 
 def of_peak(measurement: Judged) -> str:
@@ -68,7 +67,7 @@ def metric(measurement: Measurement) -> str:
 def subject(check: CheckRecord) -> str:
     if "scope" in check.conditions or len(check.parts) > 3:  # a group of hosts
         return "+".join(check.parts) if len(check.parts) == 2 else counted(len(check.parts), "node")
-    return "-".join(check.parts) or ("cluster" if check.check.startswith("cluster.") else "node")
+    return "-".join(check.parts) or ("cluster" if check.check.startswith(PREFIX) else "node")
 
 
 def blamed(check: CheckRecord) -> list[str]:

@@ -105,8 +105,9 @@ def running():
 def write_evidence(folder, name, stdout="", argv=("tool", "--flag"), ending=None):
     place = folder / "evidence" / name
     place.mkdir(parents=True)
-    command = {"argv": argv, "env": {"NCCL_DEBUG": "INFO"}}
-    (place / "run.json").write_text(json.dumps({"command": command, "ending": ending or {"how": "exited"}}))
+    command = {"name": name, "tool": "", "argv": argv, "deadline": 9, "env": {"NCCL_DEBUG": "INFO"}}
+    run = {"question": {"check": name}, "command": command, "started": START.isoformat()}
+    (place / "run.json").write_text(json.dumps(run | {"ending": ending or {"how": "exited"}}))
     (place / "stdout.txt").write_text(stdout)
     (place / "stderr.txt").write_text("")
 

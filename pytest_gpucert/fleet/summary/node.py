@@ -12,12 +12,10 @@ from pytest_gpucert.fleet.summary.outliers import FigureReader, Figures
 from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.fleet.summary.versions import Versions, versions_of
 from pytest_gpucert.jobs.cluster.checks import NODE
-from pytest_gpucert.record.schema import Origin, Outcome, Verdict
+from pytest_gpucert.record.schema import WORST_FIRST, Origin, Outcome, Verdict
 from pytest_gpucert.record.store import EVIDENCE
 
 Outcomes = Mapping[str, Outcome]  # the worst of each check
-
-WORST_FIRST: tuple[Outcome, ...] = ("failed", "error", "not-run", "waived", "passed")
 
 
 @dataclass(frozen=True)
