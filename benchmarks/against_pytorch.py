@@ -1,4 +1,4 @@
-"""Each GEMM beside PyTorch's, timed by the same method: `python -m benchmarks.against_pytorch`."""
+"""Each GEMM beside PyTorch's, on the same numbers and timed alike: `python -m benchmarks.against_pytorch`."""
 
 from functools import partial
 from statistics import median
@@ -9,28 +9,34 @@ import torch
 from pytest_gpucert.probes import cuda, gemm
 from pytest_gpucert.probes.product import Product
 
-ROUNDS = 3
-TYPES = {"fp64": torch.float64, "bf16": torch.bfloat16, "fp16": torch.float16}
+ROUNDS = 5
+TYPES = {
+    "fp64": torch.float64,
+    "fp32": torch.float32,
+    "tf32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "fp8": torch.float8_e4m3fn,
+}
 
 
-def pytorch_product(dtype):
+def pytorch_product(dtype, ours):
     torch.backends.cuda.matmul.allow_tf32 = dtype == "tf32"
-    shape = (gemm.ORDER, gemm.ORDER)
-    a, b, c = (torch.randn(shape, device="cuda", dtype=TYPES.get(dtype, torch.float32)) for _ in range(3))
-    if dtype != "fp8":
-        return partial(torch.matmul, a, b, out=c)
-    a, b, one = a.to(torch.float8_e4m3fn), b.to(torch.float8_e4m3fn).t(), torch.ones((), device="cuda")
-    return partial(torch._scaled_mm, a, b, one, one, out_dtype=torch.bfloat16)
+    a, b = (torch.as_tensor(words.view("uint8"), device="cuda") for words in (ours.a, ours.b))
+    a, b = (each.view(TYPES[dtype]).view(ours.order, ours.order) for each in (a, b))
+    if dtype == "fp8":
+        one = torch.ones((), device="cuda")
+        launch = partial(torch._scaled_mm, b, a.t(), one, one, out_dtype=torch.bfloat16)
+    else:
+        launch = partial(torch.matmul, b, a, out=torch.empty_like(a))
+    return SimpleNamespace(launch=launch, flop=ours.flop, check_repeat=lambda: None)
 
 
 def main():
     cuda.open_gpu(cuda.visible_gpus()[0])
-    for dtype in ("fp64", "fp32", "tf32", "bf16", "fp16", "fp8"):
+    for dtype in TYPES:
         ours = Product(dtype, gemm.ORDER)
-        # It gets our comparison kernel too, which keeps the GPU busy while its first launch is queued.
-        theirs = SimpleNamespace(
-            launch=pytorch_product(dtype), flop=ours.flop, check_repeat=ours.check_repeat
-        )
+        theirs = pytorch_product(dtype, ours)
         rates = [(gemm.rate(ours), gemm.rate(theirs)) for _ in range(ROUNDS)]
         own, peer = map(median, zip(*rates, strict=True))
         print(f"gemm.{dtype}: {own:.1f} TFLOP/s, {own / peer:.3f} times PyTorch's {peer:.1f}")

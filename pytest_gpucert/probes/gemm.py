@@ -8,13 +8,17 @@ import sys
 import time
 from statistics import median
 
-from pytest_gpucert.probes.cuda import seconds_of, serve
+import numpy as np
+
+from pytest_gpucert.probes.cuda import kernel, seconds_of, serve
 from pytest_gpucert.probes.product import Product
 from pytest_gpucert.probes.steady import until_steady
 from pytest_gpucert.results import Measurement, Result
 
 ORDER = 8192
 _BURST = 0.012  # seconds, or one product if that is longer
+# Cycles, about 3 ms, that the GPU idles while the burst is queued. Else a slow host would be timed too.
+_HEAD_START = np.uint64(6_000_000)
 _REST = 2  # times the burst
 _LONGEST_REST = 0.2  # seconds; a precision that slow draws little power
 
@@ -24,7 +28,8 @@ def rate(product: Product) -> float:
     repeats = max(1, round(_BURST / min(seconds_of(product.launch) for _ in range(2))))
 
     def burst() -> float:
-        product.check_repeat()  # also keeps the GPU busy while the first launch is queued
+        product.check_repeat()
+        kernel("product", "hold")((1,), (1,), (_HEAD_START,))
         seconds = seconds_of(product.launch, repeats)
         time.sleep(min(_REST * repeats * seconds, _LONGEST_REST))
         return product.flop / seconds / 1e12

@@ -1,14 +1,21 @@
-"""A stand-in for CuPy that runs our real kernels on the CPU, as a grid of one thread."""
+"""GPUs behind CuPy's interface. Our real kernels run on the CPU, each row of a grid as one thread."""
 
 import ctypes
 import subprocess
+import sys
+import threading
 import time
+import weakref
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
 
-SHIM = """
+from pytest_gpucert.probes import cuda
+
+_ON_THE_CPU = """
 #include <cmath>
 #include <cstring>
 using std::isinf;
@@ -16,21 +23,55 @@ using std::isinf;
 #define __device__
 struct double2 { double x, y; };
 struct ulonglong2 { unsigned long long x, y; };
-static const struct { unsigned x; } blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
+static thread_local struct { unsigned x, y; } blockIdx, threadIdx, blockDim{1, 1}, gridDim{1, 1};
 static unsigned long long atomicAdd(unsigned long long* to, unsigned long long n) { return (*to += n) - n; }
 static double __dmul_rn(double a, double b) { return a * b; }
 static long long __double_as_longlong(double x) { long long bits; memcpy(&bits, &x, 8); return bits; }
+extern "C" void enter_row(unsigned y) { blockIdx.y = y; }
 """
 
 
-class Array:
+@cache
+def _compiled(code):
+    with TemporaryDirectory() as folder:
+        library = Path(folder) / "kernels.so"
+        argv = [
+            "g++",
+            "-xc++",
+            "-std=c++17",
+            "-O1",
+            "-ffp-contract=off",
+            "-shared",
+            "-fPIC",
+            "-Wl,-Bsymbolic",
+        ]
+        subprocess.run([*argv, "-o", library, "-"], input=_ON_THE_CPU + code, text=True, check=True)
+        return ctypes.CDLL(str(library))
+
+
+def _as_c(argument):
+    if isinstance(argument, _Array):
+        return ctypes.c_void_p(argument.data.ptr)
+    return np.ctypeslib.as_ctypes_type(argument.dtype)(argument.item())
+
+
+def _nothing():
+    pass
+
+
+class CUDARuntimeError(Exception):
+    def __init__(self, status):
+        self.status = status
+
+
+class _Array:
     def __init__(self, host):
         self.host, self.size, self.nbytes = host, host.size, host.nbytes
         address = host.ctypes.data
         self.data = SimpleNamespace(ptr=address, memset_async=lambda byte, n: ctypes.memset(address, byte, n))
 
     def __getitem__(self, part):
-        return Array(self.host[part])
+        return _Array(self.host[part])
 
     def get(self):
         return self.host.copy()
@@ -39,54 +80,130 @@ class Array:
         self.host[:] = values
 
 
-class Event:
-    def record(self):
-        self.time = time.perf_counter()
+class _Stream:
+    """Its clock counts only the time that its copies would take."""
+
+    done = True
+
+    def __init__(self, device):
+        self.device, self.ptr, self.clock = device, id(self), 0.0
+
+    def record(self, event):
+        assert event.device == self.device, "an event belongs to the GPU on which it was made"
+        event.time = self.clock
+
+    def wait_event(self, event):
+        self.clock = max(self.clock, event.time)
 
     def synchronize(self):
         pass
 
+    def __enter__(self):
+        return self
 
-@cache
-def _compiled(code, folder):
-    library = folder / f"{abs(hash(code))}.so"
-    command = ["g++", "-xc++", "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-Wl,-Bsymbolic"]
-    subprocess.run([*command, "-o", library, "-"], input=SHIM + code, text=True, check=True)
-    return ctypes.CDLL(str(library))
+    def __exit__(self, *_):
+        pass
 
 
-def _as_c(argument):
-    if isinstance(argument, Array):
-        return ctypes.c_void_p(argument.data.ptr)
-    return np.ctypeslib.as_ctypes_type(argument.dtype)(argument.item())
+class EmulatedGpus:
+    """`speed(engine, source, target)` gives GB/s. A place is a GPU's number or `host`."""
 
+    def __init__(self, monkeypatch, count=1, free=2**40):
+        self.uuids = tuple(f"GPU-{number}" for number in range(count))
+        self.speed = lambda engine, source, target: 50
+        self.arrives = lambda engine, source, target: True
+        self.now = time.perf_counter  # the time of an event outside any stream of its own
+        self.unreachable, self.joined = set(), set()
+        self.free, self.hops = free, 0  # bytes; and loads by the kernel that measures latency
+        self._thread, self._memory = threading.local(), {}
+        self._streams = weakref.WeakValueDictionary()  # a day's burn-in makes many
+        monkeypatch.setitem(sys.modules, "cupy", self._cupy())
+        monkeypatch.setattr(cuda, "visible_gpus", lambda: self.uuids)
 
-def emulated_cupy(folder, memory=64 * 2**20):
-    def raw_module(code, options):
-        def get_function(name):
-            function = getattr(_compiled(code, folder), name)
+    @property
+    def current(self):
+        return getattr(self._thread, "device", 0)
 
-            def launch(grid, block, arguments):
-                assert grid[0] > 0
-                function(*map(_as_c, arguments))
+    def allocate(self, size, place):
+        array = np.zeros(size, np.uint8)
+        self._memory[array.ctypes.data] = (place, array)
+        return SimpleNamespace(ptr=array.ctypes.data)
 
-            return launch
+    def _cupy(self):
+        runtime = SimpleNamespace(
+            CUDARuntimeError=CUDARuntimeError,
+            hostAllocPortable=1,
+            memcpyDefault=4,
+            cudaDevAttrMultiProcessorCount=16,
+            deviceGetAttribute=lambda attribute, device: 4,
+            deviceSynchronize=_nothing,
+            deviceCanAccessPeer=lambda device, peer: (
+                device != peer and (device, peer) not in self.unreachable
+            ),
+            deviceEnablePeerAccess=self._enable_peer,
+            memGetInfo=lambda: (self.free, self.free),
+            memcpy=lambda target, source, size, kind: ctypes.memmove(target, source, size),
+            memcpyAsync=self._copy,
+            memsetAsync=lambda address, byte, size, stream: ctypes.memset(address, byte, size),
+        )
+        return SimpleNamespace(
+            RawModule=lambda code, options: SimpleNamespace(
+                get_function=lambda name: self._kernel(code, name)
+            ),
+            empty=lambda size, dtype: _Array(np.empty(size, dtype)),
+            zeros=lambda size, dtype: _Array(np.zeros(size, dtype)),
+            asarray=lambda values: _Array(np.array(values)),
+            get_default_memory_pool=lambda: SimpleNamespace(free_all_blocks=_nothing),
+            cuda=SimpleNamespace(
+                runtime=runtime,
+                Device=self._device,
+                Memory=lambda size: self.allocate(size, self.current),
+                PinnedMemory=lambda size, flags: self.allocate(size, "host"),
+                Stream=self._stream,
+                Event=self._event,
+                get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=_nothing),
+                get_elapsed_time=lambda start, end: (end.time - start.time) * 1e3,
+            ),
+        )
 
-        return SimpleNamespace(get_function=get_function)
+    def _device(self, number=None):
+        return SimpleNamespace(
+            compute_capability="100",
+            attributes={"MultiProcessorCount": 1},
+            synchronize=_nothing,
+            use=lambda: setattr(self._thread, "device", number),
+        )
 
-    device = SimpleNamespace(
-        compute_capability="100", attributes={"MultiProcessorCount": 1}, synchronize=lambda: None
-    )
-    return SimpleNamespace(
-        RawModule=raw_module,
-        empty=lambda size, dtype: Array(np.empty(size, dtype)),
-        zeros=lambda size, dtype: Array(np.zeros(size, dtype)),
-        asarray=lambda values: Array(np.array(values)),
-        cuda=SimpleNamespace(
-            Device=lambda: device,
-            Event=Event,
-            get_elapsed_time=lambda start, end: 1e3 * (end.time - start.time),
-            get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=lambda: None),
-            runtime=SimpleNamespace(memGetInfo=lambda: (memory, memory)),
-        ),
-    )
+    def _stream(self, non_blocking):
+        stream = _Stream(self.current)
+        self._streams[stream.ptr] = stream
+        return stream
+
+    def _event(self):
+        event = SimpleNamespace(device=self.current, synchronize=_nothing)
+        event.record = lambda: setattr(event, "time", self.now())
+        return event
+
+    def _enable_peer(self, peer):
+        if (self.current, peer) in self.joined:
+            raise CUDARuntimeError(704)
+        self.joined.add((self.current, peer))
+
+    def _copy(self, target, source, size, kind, stream):
+        assert self._streams[stream].device == self.current
+        path = (self.current, self._memory[source][0], self._memory[target][0])
+        assert all(place in ("host", self.current) or (self.current, place) in self.joined for place in path)
+        if self.arrives(*path):
+            ctypes.memmove(target, source, size)
+        self._streams[stream].clock += size / self.speed(*path) / 1e9
+
+    def _kernel(self, code, name):
+        def launch(grid, block, arguments):
+            assert grid[0] > 0
+            for row in range(grid[1] if len(grid) > 1 else 1):
+                _compiled(code).enter_row(row)
+                getattr(_compiled(code), name)(*map(_as_c, arguments))
+            if name == "chase":
+                self.hops += int(arguments[1])
+
+        return launch

@@ -63,6 +63,10 @@ KERNEL check_repeat(u64 count, u64* words, const u64* first, u64* ledger) {
     }
 }
 
+KERNEL hold(u64 cycles) {
+    for (u64 start = clock64(); clock64() - start < cycles;) {}
+}
+
 // A sum, so the order of the threads does not matter. Any change in one word changes it.
 KERNEL digest(u64 count, const u64* words, u64* total) {
     u64 sum = 0;
