@@ -16,7 +16,8 @@ _HOST = ("bandwidth.h2d", "bandwidth.d2h", "bandwidth.h2d_all", "bandwidth.d2h_a
 _PEER = ("bandwidth.p2p_read", "bandwidth.p2p_write", "bandwidth.p2p_both")
 _NUMA = "topology.host_bandwidth"
 
-_GLANCE = Repeats(warm_up=1, timed=2)  # every GPU meets every NUMA node, and there can be eight of each
+# Every GPU meets every NUMA node, and there can be eight of each.
+_GLANCE = Repeats(warm_up=1, timed=2, samples=3)
 _LEVEL_WITH = 0.95
 _SPOILS_THE_PROCESS = ("cuda-ecc", "cuda-nvlink", "cuda-exception")
 

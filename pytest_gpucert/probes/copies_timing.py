@@ -12,7 +12,7 @@ from pytest_gpucert.probes.copies_buffers import SIZE, Buffer
 from pytest_gpucert.probes.cuda import cupy, kernel, open_gpu, seconds_of
 from pytest_gpucert.units import MiB
 
-_AGREEING = 0.005
+_NEAR = 0.0025  # of the median
 _CHAIN, _STRIDE, _HOPS = 2 * MiB, 128, 512
 _seeds = count(1)
 
@@ -29,6 +29,7 @@ class Repeats:
     warm_up: int = 4  # these also keep the engine busy while the rest is being queued
     timed: int = 16
     after: int = 0  # keeps a fast GPU competing with those that are still being timed
+    samples: int = 7  # at most
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,19 @@ class Copied:
 
 
 def measure(copies: Sequence[Copy], repeats: Repeats) -> list[Copied]:
-    """The median of three samples. It lies between any two, so the third is spared if those agree."""
+    """The median of two samples or more: until most of them lie near it, for each copy."""
     samples = [sample(copies, repeats), sample(copies, repeats)]
-    if any(abs(a.bandwidth / b.bandwidth - 1) > _AGREEING for a, b in zip(*samples, strict=True)):
+    while len(samples) < repeats.samples and not all(map(_steady, zip(*samples, strict=True))):
         samples.append(sample(copies, repeats))
     return [
         Copied(median(one.bandwidth for one in taken), sum(one.wrong for one in taken))
         for taken in zip(*samples, strict=True)
     ]
+
+
+def _steady(taken: Sequence[Copied]) -> bool:
+    middle = median(one.bandwidth for one in taken)
+    return 2 * sum(abs(one.bandwidth / middle - 1) <= _NEAR for one in taken) > len(taken)
 
 
 def sample(copies: Sequence[Copy], repeats: Repeats) -> list[Copied]:

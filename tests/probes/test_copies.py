@@ -10,7 +10,7 @@ from pytest_gpucert.jobs.bandwidth_numa import HostBandwidth
 from pytest_gpucert.probes import copies, copies_buffers, copies_timing, cuda
 from pytest_gpucert.units import MiB
 from tests.jobs.communication import bench_of, causes, evidence_of, node_of, values
-from tests.probes.simulated_cuda import CUDARuntimeError, SimulatedGpus
+from tests.probes.emulated_cuda import CUDARuntimeError, EmulatedGpus
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="the simulated GPUs need g++")
 
@@ -22,7 +22,9 @@ FIRST, SECOND, THIRD = NODE.gpus
 def simulated(monkeypatch):
     for module in (copies_buffers, copies_timing):
         monkeypatch.setattr(module, "SIZE", 2 * MiB)
-    yield SimulatedGpus(monkeypatch, 3)
+    gpus = EmulatedGpus(monkeypatch, 3)
+    gpus.now = lambda: gpus.hops * 700e-9
+    yield gpus
     cuda.kernel.cache_clear()
     cuda._module.cache_clear()
 
@@ -69,10 +71,20 @@ def test_a_lost_copy_is_not_hidden_by_what_an_earlier_one_left(simulated, served
     assert values(read(GpuPair(FIRST, THIRD)))["wrong"] == 2 * (2 * MiB // 8)
 
 
-def test_one_odd_sample_of_three_does_not_count(simulated, served):
-    speeds = iter([20] * 20 + [50] * 20 + [49] * 20)
-    simulated.speed = lambda *path: next(speeds, 50)
-    assert values(served(Bandwidth("h2d"))(FIRST))["bandwidth"] == pytest.approx(49)
+@pytest.mark.parametrize(
+    ("samples", "expected"),
+    [
+        ([50, 50.2], 50.1),
+        ([20, 50, 50.1], 50),
+        ([20, 50, 49, 50, 50], 50),
+        ([46, 47, 53, 52, 51, 49, 50], 50),
+    ],
+)
+def test_copies_are_sampled_until_most_samples_agree_or_there_are_seven(simulated, served, samples, expected):
+    speeds = iter([speed for speed in samples for _ in range(20)])
+    simulated.speed = lambda *path: next(speeds, 1)
+    read = served(Bandwidth("h2d"))
+    assert [values(read(gpu))["bandwidth"] for gpu in (FIRST, SECOND)] == pytest.approx([expected, 1])
 
 
 def test_a_pair_without_peer_access_is_a_fault_and_has_no_speed(simulated, served):
