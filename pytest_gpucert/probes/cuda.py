@@ -6,6 +6,8 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -52,8 +54,20 @@ def _driver_number(function: str, *arguments: object) -> int:
 
 @cache
 def visible_gpus() -> tuple[str, ...]:
-    """UUIDs as NVML writes them, in CUDA's order."""
+    """UUIDs as NVML writes them, in CUDA's order. The driver starts while CuPy loads, as both are slow."""
+    with ThreadPoolExecutor(1) as beside:
+        started = beside.submit(_start_driver)
+        try:
+            cupy.cuda  # noqa: B018
+        finally:
+            uuids = started.result()  # its error matters more
+    return uuids
+
+
+def _start_driver() -> tuple[str, ...]:
     _driver("cuInit", 0)
+    with suppress(DriverError):  # it comes again when that GPU is used, and is then blamed on it
+        _driver("cuDevicePrimaryCtxRetain", ctypes.byref(ctypes.c_void_p()), _driver_number("cuDeviceGet", 0))
     uuids = []
     for ordinal in range(_driver_number("cuDeviceGetCount")):
         raw = ctypes.create_string_buffer(16)

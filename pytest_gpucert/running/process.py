@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 from pytest_gpucert.running import guard
 from pytest_gpucert.running.command import Command, Ending, probe
@@ -45,10 +45,13 @@ def execute(
         )
     os.close(lifeline)
     try:
+        waiter = Thread(target=process.wait, daemon=True)  # a wait with a timeout polls, and learns late
+        waiter.start()
         end = time.monotonic() + command.deadline
         while (left := end - time.monotonic()) > 0 and not (stop and stop.is_set()):
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                return Ending("exited", process.wait(min(left, _GLANCE)))
+            waiter.join(min(left, _GLANCE))
+            if process.returncode is not None:
+                return Ending("exited", process.returncode)
         return Ending("interrupted" if left > 0 else "timed-out")
     finally:
         os.close(held)

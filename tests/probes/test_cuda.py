@@ -24,6 +24,7 @@ int cuDriverGetVersion(int* version) { *version = setting("DRIVER_VERSION"); ret
 int cuDeviceGetCount(int* count) { *count = 2; return 0; }
 int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
 int cuDeviceGetUuid(char* uuid, int device) { memset(uuid, 0, 16); uuid[0] = uuid[15] = device; return 0; }
+int cuDevicePrimaryCtxRetain(void** context, int device) { return setting("CONTEXT_STATUS"); }
 int cuCtxGetCurrent(void** context) { *context = &lasting; return setting("INIT_STATUS") ? 3 : 0; }
 int cuCtxSynchronize(void) { return lasting; }
 """
@@ -81,6 +82,14 @@ def test_a_gpu_that_cuda_lacks_is_a_fault(serve):
 
 def test_a_fabric_that_is_not_ready_fails_every_check(serve):
     assert told(serve(FIRST, "good", "bad", INIT_STATUS="802")) == [[("fault", "cuda-not-ready")]] * 2
+
+
+def test_the_drivers_trouble_is_told_before_a_missing_cupy(serve):
+    assert told(serve(FIRST, "good", INIT_STATUS="802", NO_CUPY="1")) == [[("fault", "cuda-not-ready")]]
+
+
+def test_the_first_gpus_trouble_is_not_blamed_on_another(serve):
+    assert told(serve(SECOND, "good", CONTEXT_STATUS="214")) == [[]]
 
 
 def test_no_failure_loses_a_later_check_even_if_it_breaks_the_context(serve):
