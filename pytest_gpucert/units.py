@@ -44,7 +44,7 @@ class Quantity:
 def parse(text: str | float) -> Quantity:
     """Read a number with its unit, refusing what could mean two things."""
     found = _QUANTITY.fullmatch(str(text).strip())
-    if not found:
+    if not found or found[2][:1].isdigit():
         raise BadInput(f"{text!r} is not a number with a unit")
     digits, unit = found.groups()
     if "," in digits and not _THOUSANDS.fullmatch(digits):

@@ -1,1 +1,1 @@
-"""Private: what a node should deliver, and the judging of what it did."""
+"""Private: the file that says what a node should deliver."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_gpucert.baseline.merge import shipped_names
+from pytest_gpucert.baseline.locate import shipped_names
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.model.catalogue import Part, part_by_pci_id
 

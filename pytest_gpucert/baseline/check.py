@@ -20,7 +20,7 @@ class Check:
     level: Level  # the first at which it runs, unless the baseline says otherwise
     metrics: Mapping[str, str] = field(default_factory=dict)  # each with the unit that it is shown in
     settings: type[Schema] = Schema  # what `with` takes
-    conditions: tuple[str, ...] = ()  # what `when` takes, also as min_NAME and max_NAME; sizes in bytes
+    conditions: tuple[str, ...] = ()  # what `when` takes, also as min_NAME and max_NAME
     lower_is_better: tuple[str, ...] = ()  # metrics; times need no mention
     needs_limit: bool = True  # False where the check's own rules decide, as in an inspection
 

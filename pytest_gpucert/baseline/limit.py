@@ -6,9 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, model_validator
 
-from pytest_gpucert import units
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.files.schema import Percent, Schema
+from pytest_gpucert.files.schema import Percent, Schema, read_quantity
 from pytest_gpucert.units import Quantity
 
 
@@ -21,9 +20,7 @@ class ShareOfPeak:
 
 
 def _amount(text: Any) -> Quantity | ShareOfPeak:
-    quantity = units.parse(text)
-    if quantity.value < 0:
-        raise BadInput(f"{quantity} is negative")
+    quantity = read_quantity(text)
     return ShareOfPeak(quantity.value) if re.fullmatch(r"% ?of peak", quantity.unit, re.I) else quantity
 
 

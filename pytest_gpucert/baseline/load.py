@@ -1,18 +1,15 @@
 """From a baseline's file to a `Baseline`, refusing all that could not be judged as it is written."""
 
-import hashlib
-import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
-
 from pytest_gpucert.baseline.check import SITE_PREFIX, Check
+from pytest_gpucert.baseline.hashing import hash_of
 from pytest_gpucert.baseline.limit import Limit, ShareOfPeak
-from pytest_gpucert.baseline.merge import locate, read_merged
+from pytest_gpucert.baseline.locate import locate
+from pytest_gpucert.baseline.merge import read_merged
 from pytest_gpucert.baseline.schema import Baseline, BaselineFile, Entry, Requirement
 from pytest_gpucert.baseline.when import read_condition
 from pytest_gpucert.errors import BadInput, unknown
@@ -42,12 +39,15 @@ def _build(name: str, document: Document, known: Mapping[str, Check], parts: Seq
         check: _requirement(_declared(check, known, document), entry, part, document, name)
         for check, entry in file.checks.items()
     }
+    for keys in document.places:  # a misspelt `check: null` has removed nothing
+        if len(keys) == 2 and keys[0] == "checks":
+            _declared(str(keys[1]).lower(), known, document)
     if not checks:
         document.refuse(("checks",), "a baseline must list at least one check")
     for number, waiver in enumerate(file.waivers):
         if waiver.check not in checks:
             document.refuse(("waivers", number, "check"), unknown("check", waiver.check, checks))
-    return Baseline(name, _hash(file, checks), document.data, file.node, part, checks, file.waivers)
+    return Baseline(name, hash_of(file, checks), document.data, file.node, part, checks, file.waivers)
 
 
 def _declared(name: str, known: Mapping[str, Check], document: Document) -> Check:
@@ -96,20 +96,3 @@ def _check_limit(
                 raise BadInput("a share of the peak needs `gpu` under `node`")
     if "min" in values and "max" in values and values["min"] > values["max"]:
         document.refuse(keys, "`min` is above `max`")
-
-
-def _hash(file: BaselineFile, checks: Mapping[str, Requirement]) -> str:
-    """Of the meaning, so spelling and comments do not count; of what is written, so new defaults do not."""
-
-    def written(value: Any) -> Any:
-        if isinstance(value, BaseModel):
-            return {key: written(getattr(value, key)) for key in value.model_fields_set - {"source"}}
-        if isinstance(value, Mapping):
-            return {key: written(item) for key, item in value.items()}
-        return [written(item) for item in value] if isinstance(value, tuple) else to_jsonable_python(value)
-
-    entries = {
-        name: written(file.checks[name]) | {"with_": written(checks[name].settings)} for name in checks
-    }
-    meaning = json.dumps({"node": written(file.node), "checks": entries}, sort_keys=True)
-    return hashlib.sha256(meaning.encode()).hexdigest()

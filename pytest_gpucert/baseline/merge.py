@@ -1,54 +1,22 @@
-"""Finding a baseline's file, and folding in the files that it extends."""
+"""A baseline's file with all that it extends, and all that it implies, folded in."""
 
 from pathlib import Path
 from typing import Any
 
+from pytest_gpucert.baseline.locate import locate
 from pytest_gpucert.baseline.schema import FORMAT
-from pytest_gpucert.errors import BadInput, unknown
-from pytest_gpucert.files.document import Document, Keys, read_document
+from pytest_gpucert.baseline.shape import CHECK_OF_FACT
+from pytest_gpucert.files.document import Document, read_document
 from pytest_gpucert.files.schema import check_format
-from pytest_gpucert.files.shipped import BASELINES
 
 MAX_FILES = 16
-
-# A fact in `node` would be an empty promise without the check that holds the node to it.
-_CHECK_OF_FACT = {
-    "gpus": "inventory.count",
-    "gpu": "inventory.part",
-    **dict.fromkeys(("cpu_numa_nodes", "cpus", "memory"), "inventory.host"),
-    "nvlinks_per_gpu": "nvlink.links",
-    "fabric": "nvlink.fabric",
-    "gpu_numa_nodes": "topology.numa",
-    "power_limit": "health.power",
-    **dict.fromkeys(("pcie_generation", "pcie_width"), "topology.host_link"),
-    **dict.fromkeys(("nics", "nic_names", "nic_rate"), "network.ports"),
-}
-
-
-def shipped_names() -> list[str]:
-    return sorted(path.name for path in BASELINES.glob("[!_]*.yaml"))
-
-
-def locate(name: str, beside: Path | None = None) -> Path:
-    """A path, else a shipped name. A site's own gb200.yaml can extend the shipped one of that name."""
-    path = (beside.parent if beside else Path()) / name
-    if path.is_file() and not (beside and path.samefile(beside)):
-        return path
-    shipped = BASELINES / f"{name.removesuffix('.yaml')}.yaml"
-    if "/" not in name and shipped.is_file():
-        return shipped
-    if beside and path.is_file():
-        return path
-    if "/" in name:
-        raise BadInput(f"{path}: no such file")
-    spelt = [each if name.endswith(".yaml") else each.removesuffix(".yaml") for each in shipped_names()]
-    raise BadInput(unknown("baseline", name, spelt))
 
 
 def read_merged(path: Path, children: tuple[Path, ...] = ()) -> Document:
     document = read_document(path)
     check_format(document, FORMAT)
-    document = _with_implied_checks(_in_lower_case(document))
+    # Folded before merging, so that `Limits` overrides `limits`.
+    document = _with_implied_checks(document.in_lower_case(verbatim="with"))
     parent = Document({}, {})
     if (name := document.data.pop("extends", None)) is not None:
         chain = (*children, path)
@@ -82,33 +50,11 @@ def _merge(parent: Any, child: Any) -> Any:
     return merged
 
 
-def _in_lower_case(document: Document) -> Document:
-    """Fold keys before merging, so that `Limits` overrides `limits`. A setting's own value stays as it is."""
-    places = dict(document.places)
-
-    def fold(value: Any, written: Keys, keys: Keys) -> Any:
-        places[keys] = document.places[written]
-        if keys[-2:-1] == ("with",):
-            return value
-        if isinstance(value, list):
-            return [fold(item, (*written, n), (*keys, n)) for n, item in enumerate(value)]
-        if not isinstance(value, dict):
-            return value
-        folded: dict[str, Any] = {}
-        for key, item in value.items():
-            if key.lower() in folded:
-                document.refuse((*written, key), f"{key!r} is given twice")
-            folded[key.lower()] = fold(item, (*written, key), (*keys, key.lower()))
-        return folded
-
-    return Document(fold(document.data, (), ()), places)
-
-
 def _with_implied_checks(document: Document) -> Document:
     facts, checks = document.data.get("node"), document.data.get("checks", {})
     if not isinstance(facts, dict) or not isinstance(checks, dict):
         return document
     implied: dict[str, Any] = {
-        check: {} for fact, check in _CHECK_OF_FACT.items() if facts.get(fact) is not None
+        check: {} for fact, check in CHECK_OF_FACT.items() if facts.get(fact) is not None
     }
     return Document({**document.data, "checks": implied | checks}, document.places)

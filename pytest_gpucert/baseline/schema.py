@@ -1,5 +1,6 @@
 """A baseline, as it is written and as it is used."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -10,7 +11,8 @@ from pydantic import BeforeValidator, Field, StringConstraints
 from pytest_gpucert.baseline.check import BURN_IN_PREFIX, LEVELS, Check, Level
 from pytest_gpucert.baseline.limit import Limit
 from pytest_gpucert.baseline.shape import Shape
-from pytest_gpucert.files.schema import Schema
+from pytest_gpucert.errors import BadInput
+from pytest_gpucert.files.schema import Name, Schema
 from pytest_gpucert.model.catalogue import Part
 
 FORMAT = 1
@@ -18,24 +20,37 @@ FORMAT = 1
 S = TypeVar("S", bound=Schema)
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def as_truth(value: Any) -> Any:
+    """True or False for the words that YAML has for them. Anything else stays as it is."""
+    return _TRUTHS.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _iso_date(text: Any) -> Any:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", str(text)):
+        raise BadInput("write the date as year, month and day, like 2027-01-31")
+    return text
+
 
 class Case(Schema):
-    when: dict[str, bool | str]
+    when: dict[str, Annotated[bool | str, BeforeValidator(as_truth)]]
     limits: dict[str, Limit]
 
 
 class Entry(Schema):
-    level: Annotated[Level, BeforeValidator(lambda text: str(text).lower())] | None = None
+    level: Level | None = None
     with_: dict[str, Any] = Field({}, alias="with")
     limits: dict[str, Limit] = Field({})
     cases: tuple[Case, ...] = ()
 
 
 class Waiver(Schema):
-    check: str
+    check: Name
     part: Text  # a UUID, a serial or a host name
     reason: Text
-    until: date
+    until: Annotated[date, BeforeValidator(_iso_date)]
 
 
 class BaselineFile(Schema):

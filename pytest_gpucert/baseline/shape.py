@@ -5,11 +5,24 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.files.schema import Bytes, Schema, in_unit
+from pytest_gpucert.files.schema import Bytes, Name, Schema, in_unit
+
+# A fact in `node` would be an empty promise without the check that holds the node to it.
+CHECK_OF_FACT = {
+    "gpus": "inventory.count",
+    "gpu": "inventory.part",
+    **dict.fromkeys(("cpu_numa_nodes", "cpus", "memory"), "inventory.host"),
+    "nvlinks_per_gpu": "nvlink.links",
+    "fabric": "nvlink.fabric",
+    "gpu_numa_nodes": "topology.numa",
+    "power_limit": "health.power",
+    **dict.fromkeys(("pcie_generation", "pcie_width"), "topology.host_link"),
+    **dict.fromkeys(("nics", "nic_names", "nic_rate"), "network.ports"),
+}
 
 
 class Shape(Schema):
-    gpu: str | None = None  # a part in the catalogue
+    gpu: Name | None = None  # a part in the catalogue
     gpus: NonNegativeInt | None = None
     cpu_numa_nodes: PositiveInt | None = None
     nvlinks_per_gpu: NonNegativeInt | None = None

@@ -7,11 +7,21 @@ from typing import Any
 
 from pytest_gpucert import units
 from pytest_gpucert.baseline.check import Check
-from pytest_gpucert.baseline.schema import Case
+from pytest_gpucert.baseline.schema import Case, as_truth
 from pytest_gpucert.errors import BadInput, unknown
 from pytest_gpucert.results import Scalar
 
 _BOUNDS = {"min": operator.ge, "max": operator.le}
+# The unit in which a result states each. Other numbers are counts, `clique_size` among them.
+_UNITS = {
+    "size": "B",
+    "array_size": "B",
+    "duration": "s",
+    "min_duration": "s",
+    "target_latency": "ms",
+    "nic_bandwidth": "GB/s",
+}
+_TEXTS = ("nccl_version", "model", "benchmark", "framework")  # even where they begin with a digit
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,7 @@ class Condition:
     wanted: Scalar
 
     def holds(self, conditions: Mapping[str, Scalar]) -> bool:
-        found = conditions.get(self.name)
+        found = as_truth(conditions.get(self.name))
         if isinstance(self.wanted, str):
             return self.wanted.casefold() == str(found).casefold()
         return isinstance(found, int | float) and self.compare(found, self.wanted)
@@ -29,12 +39,15 @@ class Condition:
 
 def read_condition(check: Check, key: str, value: bool | str) -> Condition:
     bound, _, rest = key.partition("_")
-    name, compare = (rest, _BOUNDS[bound]) if bound in _BOUNDS else (key, operator.eq)
+    is_bound = bound in _BOUNDS and key not in check.conditions
+    name, compare = (rest, _BOUNDS[bound]) if is_bound else (key, operator.eq)
     if name not in check.conditions and not check.of_site:
         raise BadInput(unknown("condition", name, check.conditions))
-    if isinstance(value, bool) or (compare is operator.eq and not value[:1].isdigit()):
-        return Condition(name, compare, value)
-    return Condition(name, compare, units.parse(value).to("B" if name.endswith("size") else ""))
+    if is_bound and name in _TEXTS:
+        raise BadInput(f"{name} is text, so it can only be matched whole")
+    if is_bound or name in _UNITS or (name not in _TEXTS and str(value)[:1].isdigit()):
+        return Condition(name, compare, units.parse(value).to(_UNITS.get(name, "")))
+    return Condition(name, compare, value)
 
 
 def matches(check: Check, case: Case, conditions: Mapping[str, Scalar]) -> bool:
@@ -47,6 +60,8 @@ def describe(check: Check, cases: tuple[Case, ...], conditions: Mapping[str, Sca
 
     def shown(name: str) -> str:
         value = conditions.get(name, "unknown")
-        return units.show_size(value) if name.endswith("size") and not isinstance(value, str) else str(value)
+        if name not in _UNITS or isinstance(value, str):
+            return str(value)
+        return units.show_size(value) if _UNITS[name] == "B" else units.show(value, _UNITS[name])
 
     return ", ".join(f"{name} {shown(name)}" for name in sorted(names))

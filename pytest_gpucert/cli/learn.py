@@ -24,7 +24,7 @@ from pytest_gpucert.record.store import read_surveyed
 from pytest_gpucert.units import Quantity, show
 
 _PLAIN = re.compile(r"\w([\w./% +-]*[\w%])?")
-_RESERVED = ("null", "true", "false", "yes", "no", "on", "off")
+_RESERVED = ("null", "yes", "no", "on", "off")
 
 
 def learn(

@@ -9,15 +9,11 @@ from typing import Any, NoReturn
 import yaml
 
 from pytest_gpucert.errors import BadInput
+from pytest_gpucert.files.pasted import without_pasting
+from pytest_gpucert.files.syntax import TAG, check_limits, compose, pairs_of
 from pytest_gpucert.files.text import read_text
 
-MAX_DEPTH = 32
-MAX_VALUES = 20_000
-
 Keys = tuple[str | int, ...]
-
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_TAG = "tag:yaml.org,2002:"
 
 
 @dataclass(frozen=True)
@@ -40,90 +36,65 @@ class Document:
         except BadInput as problem:
             self.refuse(keys, str(problem))
 
+    def in_lower_case(self, verbatim: str = "") -> "Document":
+        """With all keys folded, except inside the values that the section named `verbatim` holds."""
+        places = dict(self.places)
+
+        def fold(value: Any, written: Keys, keys: Keys) -> Any:
+            places[keys] = self.places[written]
+            if keys[-2:-1] == (verbatim,):
+                return value
+            if isinstance(value, list):
+                return [fold(item, (*written, n), (*keys, n)) for n, item in enumerate(value)]
+            if not isinstance(value, dict):
+                return value
+            folded: dict[str, Any] = {}
+            for key, item in value.items():
+                if key.lower() in folded:
+                    self.refuse((*written, key), f"{key!r} is given twice")
+                folded[key.lower()] = fold(item, (*written, key), (*keys, key.lower()))
+            return folded
+
+        return Document(fold(self.data, (), ()), places)
+
 
 def read_document(path: Path) -> Document:
     return parse_document(read_text(path), str(path))
 
 
 def parse_document(text: str, name: str) -> Document:
-    try:
-        _check_size(text, name)
-        root = yaml.compose(text, _Loader)
-    except yaml.MarkedYAMLError as problem:
-        line = problem.problem_mark.line if problem.problem_mark else 0
-        tabbed = "".join(text.split("\n")[line : line + 1]).lstrip(" ").startswith("\t")
-        cause = "a tab indents this line; YAML takes only spaces" if tabbed else problem.problem
-        raise BadInput(f"{name}:{line + 1}: {cause}") from None
-    except yaml.YAMLError:
-        raise BadInput(f"{name}: not a text file") from None
-    if not isinstance(root, yaml.MappingNode):
-        raise BadInput(f"{name}:1: expected lines of `key: value`")
+    """Values stay text until a schema asks: driver 580.10 is not 580.1, nor serial 017 octal."""
     places: dict[Keys, str] = {(): f"{name}:1"}
-    return Document(_build(root, (), name, places), places)
+    characters = 0
 
+    def build(node: yaml.Node, keys: Keys) -> Any:
+        nonlocal characters
+        here = f"{name}:{node.start_mark.line + 1}"
+        if not node.tag.startswith(TAG) or "python" in node.tag:
+            raise BadInput(f"{here}: the tag {node.tag} is not allowed")
+        places.setdefault(keys, here)
+        characters += sum(len(each) for each in (*keys[-1:], node.value) if isinstance(each, str))
+        check_limits(here, len(keys), len(places), characters)
+        if isinstance(node, yaml.SequenceNode):
+            return [build(item, (*keys, n)) for n, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return build_mapping(node, keys)
+        if node.tag == f"{TAG}null":
+            # An empty value is more often a slip than a wish to remove what is inherited.
+            return None if node.value else {}
+        return node.value
 
-def _check_size(text: str, name: str) -> None:
-    """Look before composing, which recurses without a bound."""
-    depth = 0
-    for count, event in enumerate(yaml.parse(text, _Loader)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(f"{name}:{event.start_mark.line + 1 if event.start_mark else 1}", depth, count // 2)
+    def build_mapping(node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
+        built: dict[str, Any] = {}
+        for key, value in pairs_of(node):
+            place = f"{name}:{key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise BadInput(f"{place}: a key must be plain text")
+            inner = (*keys, key.value)
+            if key.value in built:
+                raise BadInput(f"{place}: {key.value!r} is given twice (first at {places[inner]})")
+            places[inner] = place
+            built[key.value] = build(value, inner)
+        return built
 
-
-def _check_limits(place: str, depth: int, values: int) -> None:
-    if depth > MAX_DEPTH:
-        raise BadInput(f"{place}: nested deeper than the limit of {MAX_DEPTH} levels")
-    if values > MAX_VALUES:
-        raise BadInput(f"{place}: more than the limit of {MAX_VALUES:,} values, aliases counted in full")
-
-
-def _build(node: yaml.Node, keys: Keys, name: str, places: dict[Keys, str]) -> Any:
-    here = f"{name}:{node.start_mark.line + 1}"
-    if not node.tag.startswith(_TAG) or "python" in node.tag:
-        raise BadInput(f"{here}: the tag {node.tag} is not allowed")
-    places.setdefault(keys, here)
-    _check_limits(here, len(keys), len(places))
-    if isinstance(node, yaml.SequenceNode):
-        return [_build(item, (*keys, n), name, places) for n, item in enumerate(node.value)]
-    if not isinstance(node, yaml.MappingNode):
-        return _scalar(node)
-    built: dict[str, Any] = {}
-    for key, value in _rejoined(node.value):
-        place = f"{name}:{key.start_mark.line + 1}"
-        if not isinstance(key, yaml.ScalarNode):
-            raise BadInput(f"{place}: a key must be plain text")
-        if key.value in built:
-            raise BadInput(f"{place}: {key.value!r} is given twice (first at {places[(*keys, key.value)]})")
-        places[(*keys, key.value)] = place
-        built[key.value] = _build(value, (*keys, key.value), name, places)
-    return built
-
-
-def _rejoined(pairs: list[tuple[yaml.Node, yaml.Node]]) -> list[tuple[yaml.Node, yaml.Node]]:
-    """In `{min: 1,207 GFLOP/s}` YAML ends the value at the comma, and takes the rest for a key."""
-    joined = pairs[:1]
-    for key, value in pairs[1:]:
-        name, before = joined[-1]
-        is_rest = isinstance(key.value, str) and key.value[:1].isdigit() and value.value == ""
-        if (
-            is_rest
-            and isinstance(before, yaml.ScalarNode)
-            and key.start_mark.index == before.end_mark.index + 1
-        ):
-            whole = yaml.ScalarNode(
-                f"{_TAG}str", f"{before.value},{key.value}", before.start_mark, key.end_mark
-            )
-            joined[-1] = name, whole
-        else:
-            joined.append((key, value))
-    return joined
-
-
-def _scalar(node: yaml.Node) -> Any:
-    """Numbers and dates stay text until a schema asks: driver 580.10 is not 580.1, nor serial 017 octal."""
-    if node.tag == f"{_TAG}null":
-        # An empty value is more often a slip than a wish to remove what is inherited.
-        return None if node.value else {}
-    if node.tag == f"{_TAG}bool" and node.value.lower() in ("true", "false"):
-        return node.value.lower() == "true"
-    return node.value
+    return Document(build(compose(without_pasting(text), name), ()), places)

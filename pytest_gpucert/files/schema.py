@@ -1,9 +1,16 @@
 """The base of every schema for a file that people write, and its field types."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from pytest_gpucert import units
 from pytest_gpucert.errors import BadInput, unknown
@@ -17,7 +24,7 @@ class _BadKey(ValueError):
 
 
 class Schema(BaseModel):
-    """Frozen, blind to the case of its keys, and closed: an unknown key is refused with its nearest match."""
+    """Frozen, blind to the case of keys and choices, and closed: an unknown key is told its nearest match."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -26,15 +33,25 @@ class Schema(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
         folded: dict[str, Any] = {}
         for key, value in given.items():
             if key.lower() not in known:
                 raise _BadKey(key, unknown("key", key, known))
             if key.lower() in folded:
                 raise _BadKey(key, f"{key!r} is given twice")
-            folded[key.lower()] = value
+            folded[key.lower()] = _lowered(value) if _is_choice(known[key.lower()]) else value
         return folded
+
+
+def _is_choice(annotation: Any) -> bool:
+    return get_origin(annotation) is Literal or any(map(_is_choice, get_args(annotation)))
+
+
+def _lowered(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_lowered, value))
+    return value.lower() if isinstance(value, str) else value
 
 
 S = TypeVar("S", bound=Schema)
@@ -43,6 +60,7 @@ _PLAINER = {
     "missing": "this key is required",
     "model_type": "expected `key: value` lines here",
     "dict_type": "expected `key: value` lines here",
+    "string_type": "expected one value here",
     "tuple_type": "expected a list here",
 }
 
@@ -68,24 +86,26 @@ def check_format(document: Document, known: int, required: bool = True) -> None:
     if key is None:
         if required:
             document.refuse((), f"the first line should be `format: {known}`")
-    elif document.data[key] != str(known):
-        document.refuse(
-            (key,), f"this version reads format {known}, not {document.data[key]}; upgrade pytest-gpucert"
-        )
+    elif (given := str(document.data[key])) != str(known):
+        newer = f"this version reads format {known}, not {given}; upgrade pytest-gpucert"
+        document.refuse((key,), newer if given.isdecimal() and given != "0" else f"expected {known}")
+
+
+def read_quantity(text: Any) -> units.Quantity:
+    if isinstance(text, dict | list):  # as an empty value is, too
+        raise BadInput("expected a number with its unit here")
+    quantity = units.parse(text)
+    if quantity.value < 0:
+        raise BadInput(f"{quantity} is negative")
+    return quantity
 
 
 def in_unit(unit: str, kind: Callable[[float], float] = float) -> BeforeValidator:
     """Make a field read `16 GiB` or `2h` as a number of `unit`."""
-
-    def read(text: Any) -> float:
-        quantity = units.parse(text)
-        if quantity.value < 0:
-            raise BadInput(f"{quantity} is negative")
-        return kind(quantity.to(unit))
-
-    return BeforeValidator(read, json_schema_input_type=str)
+    return BeforeValidator(lambda text: kind(read_quantity(text).to(unit)), json_schema_input_type=str)
 
 
+Name = Annotated[str, StringConstraints(to_lower=True)]  # of a part or a check, in any case
 Bytes = Annotated[int, in_unit("B", round)]
 Seconds = Annotated[float, in_unit("s")]
 Percent = Annotated[float, in_unit("%")]

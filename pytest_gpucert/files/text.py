@@ -1,6 +1,7 @@
-"""Text files in any encoding and line ending that an editor or a shell leaves behind."""
+"""Text in and out: read in any encoding and line ending that an editor leaves, and written whole."""
 
 import codecs
+import io
 import os
 from pathlib import Path
 from typing import TextIO
@@ -8,37 +9,47 @@ from typing import TextIO
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.units import MiB, show_size
 
+MAX_TEXT = MiB  # of a file that a person writes
+
+
+def user_path(text: str) -> Path:
+    """With `~` expanded, which no shell does in a file or after `--option=`."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - never raises
+
 
 def open_text(path: Path) -> TextIO:
     """Open for reading line by line. Bytes that are not text become U+FFFD."""
     try:
-        with path.open("rb") as raw:
-            start = raw.read(4)
-        return path.open(encoding=_encoding(start), errors="replace")
+        raw = path.open("rb")
+        # A pipe can be read only once, so its start is only peeked at.
+        return io.TextIOWrapper(raw, _encoding(raw.peek(4)[:4]), errors="replace")
     except OSError as problem:
         raise BadInput(f"{path}: {problem.strerror}") from None
 
 
-def read_text(path: Path, limit: int = MiB) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT) -> str:
     with open_text(path) as file:
-        text = file.read(limit + 1)
-    if len(text) > limit:
-        raise BadInput(f"{path}: larger than the limit of {show_size(limit)}")
-    return text
+        # A file tells its size at once; a pipe only by being read.
+        if os.fstat(file.fileno()).st_size <= limit and len(text := file.read(limit + 1)) <= limit:
+            return text
+    raise BadInput(f"{path}: larger than the limit of {show_size(limit)}")
 
 
 def write_whole(path: Path, text: str) -> None:
     """Replace a file in one step, so that a kill or a full disk never leaves half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay what it is
-        path.write_text(text, encoding="utf-8", errors="replace")
-        return
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    # A link or a device, such as /dev/stdout, must stay what it is.
+    in_place = path.is_symlink() or (path.exists() and not path.is_file())
+    draft = path if in_place else path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
+        if not in_place:
+            draft.replace(path)
+    except OSError as problem:  # which names the draft, or on a full disk nothing
+        raise OSError(problem.errno, problem.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        if not in_place and os.path.lexists(draft):
+            draft.unlink()
 
 
 def new_folder(parent: Path, name: str) -> Path:

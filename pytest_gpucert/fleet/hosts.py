@@ -1,49 +1,41 @@
 """`--gpucert-hosts`: a list like gpu[01-32], a hostfile, or the nodes of the Slurm allocation."""
 
 import math
-import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException  # type: ignore[import-untyped]
 
 from pytest_gpucert.errors import BadInput
-from pytest_gpucert.files.text import read_text
+from pytest_gpucert.files.pasted import without_pasting
+from pytest_gpucert.files.text import read_text, user_path
 from pytest_gpucert.units import MiB
 
 SLURM = "slurm"
 MAX_HOSTS = 16_384
+MAX_SIZE = 8 * MiB  # holds that many long names, each once for each of its GPUs
 
 # No name can be taken for an option, a path or shell syntax. Two of them fit in a folder's name.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,119}")
 _PATTERN = re.compile(r"(?:[A-Za-z0-9_.-]|\[[0-9,-]+\])+")
-_ITEM = re.compile(r"(?:\[[^\]]*\]|[^\s,])+")
+_ITEM = re.compile(r"(?:\[[^\[\]]*\]|[^\s,])+")
+_SPACED = re.compile(r" ?([,-]) ?")  # as in gpu[01, 03 - 04]
 _RANGE = re.compile(r"(\d+)(?:-(\d+))?")
 # Open MPI's `slots=8`, MPICH's `:8`.
-_SLOTS = re.compile(r"\s(?:slots|max[-_]slots|cpu|count)\s*=\s*\d+|:\d+(?=\s|$)")
+_SLOTS = re.compile(r"\s(?:slots|max[-_]slots|cpu|count)\s*=\s*\d+|:\s*\d+(?=\s|$)", re.IGNORECASE)
 
 
 def read_hosts(given: str, environment: Mapping[str, str]) -> tuple[str, ...]:
     """In the order given, each once: a hostfile often repeats a host for each of its GPUs."""
-    if given == SLURM:
-        if "SLURM_JOB_NODELIST" not in environment:
-            raise BadInput(
-                "--gpucert-hosts=slurm needs an allocation; use salloc or sbatch, or list the hosts"
-            )
-        lines = {"SLURM_JOB_NODELIST": environment["SLURM_JOB_NODELIST"]}
-    elif is_hostfile(given):
-        text = read_text(Path(os.path.expanduser(given)), 16 * MiB)  # noqa: PTH111 - never raises
-        lines = {
-            f"{given}:{number}": _SLOTS.sub("", line.partition("#")[0])
-            for number, line in enumerate(text.splitlines(), 1)
-        }
-    else:
-        lines = {"--gpucert-hosts": given}
     hosts: dict[str, None] = {}
-    for place, line in lines.items():
-        for item in _ITEM.findall(line):
-            hosts |= dict.fromkeys(_expanded(item, place, MAX_HOSTS - len(hosts)))
+    seen: set[str] = set()
+    for place, line in _lines(given, environment):
+        for item in (found[0] for found in _ITEM.finditer(line)):
+            if item not in seen:
+                seen.add(item)
+                hosts |= dict.fromkeys(_expanded(_SPACED.sub(r"\1", item), place))
+                _check_count(len(hosts), place)
     if not hosts:
         raise BadInput(f"--gpucert-hosts={given} names no host")
     return tuple(hosts)
@@ -64,11 +56,32 @@ def folded(hosts: Iterable[str]) -> str:
     return str(NodeSet.fromlist(list(hosts), resolver=RESOLVER_NOGROUP))
 
 
-def _expanded(item: str, place: str, room: int) -> list[str]:
+def _lines(given: str, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each line of names, with its place."""
+    if given == SLURM:
+        if "SLURM_JOB_NODELIST" not in environment:
+            raise BadInput(
+                "--gpucert-hosts=slurm needs an allocation; use salloc or sbatch, or list the hosts"
+            )
+        yield "SLURM_JOB_NODELIST", environment["SLURM_JOB_NODELIST"]
+    elif is_hostfile(given):
+        for number, line in enumerate(read_text(user_path(given), MAX_SIZE).splitlines(), 1):
+            yield f"{given}:{number}", _SLOTS.sub("", without_pasting(line).partition("#")[0])
+    else:
+        yield "--gpucert-hosts", given
+
+
+def _check_count(hosts: int, place: str) -> None:
+    if hosts > MAX_HOSTS:
+        raise BadInput(f"{place}: more than the limit of {MAX_HOSTS:,} hosts")
+
+
+def _expanded(item: str, place: str) -> list[str]:
+    if item.isdecimal():
+        raise BadInput(f"{place}: {item} is not a host name; write a count as slots={item}")
     if not _PATTERN.fullmatch(item) or re.search(r"\d{19}", item):
         raise BadInput(f"{place}: {item!r} is not a host name, nor a range like gpu[01-32]")
-    if math.prod(map(_count, re.findall(r"\[(.*?)\]", item))) > max(room, 0):  # before it is spelt out
-        raise BadInput(f"{place}: more than the limit of {MAX_HOSTS:,} hosts")
+    _check_count(math.prod(map(_count, re.findall(r"\[(.*?)\]", item))), place)  # before it is spelt out
     try:
         names = list(NodeSet(item, resolver=RESOLVER_NOGROUP)) if "[" in item else [item]
     except NodeSetException as problem:

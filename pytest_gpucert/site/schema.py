@@ -1,6 +1,5 @@
 """The site file."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ from pydantic import Field
 
 from pytest_gpucert.files.document import read_document
 from pytest_gpucert.files.schema import Schema, check_format, validate
+from pytest_gpucert.files.text import user_path
 from pytest_gpucert.model.catalogue import Part, read_parts
 from pytest_gpucert.site.cluster import Cluster
 from pytest_gpucert.site.launchers import Container, Launcher
@@ -43,7 +43,7 @@ def read_site(path: Path | None) -> Site:
     site = validate(Site, document)
 
     def anchored(relative: str) -> str:
-        return str(path.parent.absolute() / os.path.expanduser(relative))  # noqa: PTH111 - never raises
+        return str(path.parent.absolute() / user_path(relative))
 
     return site.model_copy(
         update={

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_gpucert.baseline.load import load, restore
-from pytest_gpucert.baseline.merge import shipped_names
+from pytest_gpucert.baseline.locate import shipped_names
 from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 
@@ -48,6 +48,9 @@ def test_the_design_s_baselines_are_shipped():
         (CLEAN.rstrip(), "utf-8"),
         (CLEAN.replace("limits", "Limits").replace("format", "FORMAT").replace("rate", "Rate"), "utf-8"),
         (CLEAN.replace("5%", "5 %").replace("TFLOP/s", "  TFLOPS"), "utf-8"),
+        (CLEAN.replace("gb200", "GB200").replace("gemm.fp32", "GEMM.FP32"), "utf-8"),
+        (f"me@n1:~$ cat site.yaml\n{CLEAN}me@n1:~$ ", "utf-8"),
+        (CLEAN + "waivers:\n- {check: GEMM.FP32, part: n1, reason: RMA, until: 2027-01-31}\n", "utf-8"),
         (f"# a comment\n---\n{CLEAN}\n\n", "utf-8"),
         (CLEAN + "waivers:\n- {check: gemm.fp32, part: n1, reason: RMA, until: 2027-01-31}\n", "utf-8"),
     ],
@@ -73,6 +76,17 @@ def test_another_meaning_has_another_hash(read, old, new):
         ("TFLOP/s", "GB/s", r"site.yaml:6: .*expect: 72.5 GB/s cannot be expressed in TFLOP/s"),
         (" TFLOP/s", "", r"site.yaml:6: .*72.5 needs a unit, such as TFLOP/s"),
         ("5%", "0.05", r"site.yaml:6: .*tolerance: 0.05 needs a unit, such as %"),
+        ("72.5 TFLOP/s", "72 500 GFLOP/s", r"site.yaml:6: .*not a number with a unit"),
+        ("gpu: gb200", "gpus: true", r"site.yaml:2: node > gpus: .*integer"),
+        ("checks:", "checks:\n  gemm.fp88: null", r"site.yaml:4: .*unknown check 'gemm.fp88'"),
+        *(
+            (
+                "checks:",
+                f"waivers: [{{check: a, part: b, reason: c, until: {day}}}]\nchecks:",
+                "like 2027-01-31",
+            )
+            for day in ("01/02/2027", "0")
+        ),
         ("5%", "100%", r"site.yaml:6: .*tolerance: .*less than 100"),
         ("72.5 TFLOP/s", '"72,5 TFLOP/s"', r"site.yaml:6: .*comma"),
         ("72.5 TFLOP/s", "72,5 TFLOP/s", r"site.yaml:6: .*comma"),
@@ -151,6 +165,13 @@ def test_an_empty_value_removes_nothing(read):
 
 def test_a_file_can_extend_the_shipped_one_of_its_own_name(read):
     assert read("format: 1\nextends: gb200.yaml\n", name="gb200.yaml").node.gpus == 4
+
+
+def test_a_path_may_begin_at_home(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    parent = read(CLEAN, name="parent.yaml")
+    assert read("format: 1\nextends: ~/parent.yaml\n").hash == parent.hash
+    assert load("~/parent.yaml", known_checks()).hash == parent.hash
 
 
 def test_a_limit_that_cases_would_hide_is_refused(read):

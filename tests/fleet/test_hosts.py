@@ -43,7 +43,27 @@ def test_what_is_no_host_list_is_refused(given):
         read_hosts(given, {})
 
 
-def test_a_hostfiles_mistake_has_its_line(tmp_path):
-    (tmp_path / "hosts").write_text("a\nb|c\n")
-    with pytest.raises(BadInput, match=r"hosts:2: 'b\|c' is not a host name"):
+def test_a_pasted_hostfile(tmp_path):
+    (tmp_path / "hosts").write_text("[root@n1 ~]# cat hosts\na SLOTS=8\nb : 8\nc[1, 3 - 4]\nme@n1:~$ ")
+    assert read_hosts(str(tmp_path / "hosts"), {}) == ("a", "b", "c1", "c3", "c4")
+
+
+def test_repeats_do_not_count_towards_the_limit():
+    assert len(read_hosts("a[1-16384],a1", {})) == 16384
+    with pytest.raises(BadInput, match="limit of 16,384 hosts"):
+        read_hosts("a[1-16384],b", {})
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("b|c", r"'b\|c' is not a host name"),
+        ("b 8", "8 is not a host name; write a count as slots=8"),
+        ("root@b # spare", "'root@b' is not a host name"),
+        ("b[1 2]", r"'b\[1 2\]' is not a host name"),
+    ],
+)
+def test_a_hostfiles_mistake_has_its_line(tmp_path, line, cause):
+    (tmp_path / "hosts").write_text(f"a\n{line}\n")
+    with pytest.raises(BadInput, match=f"hosts:2: {cause}"):
         read_hosts(str(tmp_path / "hosts"), {})
