@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.errors import BadInput
+from pytest_gpucert.files.text import printable
 from pytest_gpucert.judging.logs_answer import NO_NODE, Answer
 from pytest_gpucert.judging.logs_benchmarks import BENCHMARKS
 from pytest_gpucert.judging.logs_conditions import objections
@@ -41,13 +42,14 @@ def judge_logs(paths: Sequence[Path], baseline: Baseline) -> Judgement:
     checks: list[CheckRecord] = []
     unread = []
     for file in dict.fromkeys(file for path in paths for file in _files(path)):
+        name = printable(str(file))  # JSON cannot hold a name that is not UTF-8
         try:
             runs = read_runs(file, also=STATES)
         except BadInput as problem:
             reason = str(problem).removeprefix(f"{file}: ").partition(";")[0]
-            unread.append(Unread(str(file), reason))
+            unread.append(Unread(name, reason))
             continue
-        checks += _judge_file(runs, str(file), baseline)
+        checks += _judge_file(runs, name, baseline)
     if not checks:
         first = unread[0]
         others = f" (and none of {len(unread) - 1} more is a log)" * (len(unread) > 1)

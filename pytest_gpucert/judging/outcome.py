@@ -11,6 +11,7 @@ from pytest_gpucert.judging.causes import DAMAGE, OF_SPEED, SPOILERS, UNWAIVABLE
 from pytest_gpucert.judging.measurements import WRONG, against_limit, judge
 from pytest_gpucert.phrases import label
 from pytest_gpucert.record.schema import CheckRecord, Judged, Outcome, Waived
+from pytest_gpucert.record.store import CHECK
 from pytest_gpucert.results import SEVERITIES, Measurement, Problem, Result, error, warning
 
 # The checks that look for damage, so that a waiver of theirs is meant for it.
@@ -32,7 +33,7 @@ class Test:
 
 def certify(test: Test, result: Result, baseline: Baseline, node: Node) -> CheckRecord:
     judged, problems = judge(test.check, result, baseline)
-    return replace(
+    check = replace(
         conclude(test, problems, judged, baseline, node),
         conditions=result.conditions,
         curve=_finite(result.curve),
@@ -40,6 +41,12 @@ def certify(test: Test, result: Result, baseline: Baseline, node: Node) -> Check
         tool=result.tool,
         evidence=result.evidence,
     )
+    try:  # a site's test can hand over anything, and it must cost that test, not the run
+        CHECK.validate_json(CHECK.dump_json(check, warnings=False))
+    except ValueError:
+        text = "its units, labels and conditions must be plain text or finite numbers"
+        return unjudged(test, "error", error("test-error", text))
+    return check
 
 
 def conclude(

@@ -1,6 +1,7 @@
 import math
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 
 from pytest_gpucert.judging.outcome import Test, certify
@@ -61,6 +62,20 @@ def test_a_limited_metric_must_be_there():
 def test_units_are_converted_or_refused():
     assert gemm(72000, unit="GFLOP/s").measurements[0].value == 72
     assert gemm(72, unit="GB/s").outcome == "error"
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        Measurement("depth", 1, None),
+        Measurement("depth", 1, labels={"of": None}),
+        Measurement("depth", 1, labels={"of": np.int64(3)}),
+        Measurement("depth", 1, labels={"of": math.nan}),
+    ],
+)
+def test_what_the_record_cannot_hold_is_an_error_of_that_test(odd):
+    check = gemm(72, USUAL, odd)
+    assert (check.outcome, check.problems[0].cause, check.measurements) == ("error", "test-error", ())
 
 
 def test_wrong_values_fail_at_any_speed_and_on_a_busy_gpu():
