@@ -60,9 +60,8 @@ def result_of(log: Log, devices: tuple[int, ...]) -> Result:
     else:
         row, col = devices
         values = {ours: log.value(theirs, row=row, col=col) for ours, theirs in _OF_A_PAIR.items()}
-        if (
-            log.value("peer_access", row=row, col=col) == 0
-        ):  # it then copies through the host, and says nothing
+        # Without peer access it copies through the host, and says nothing.
+        if log.value("peer_access", row=row, col=col) == 0:
             problems.append(fault("no-peer-access", "these GPUs cannot reach each other's memory"))
     found = (
         Measurement(name, value, CHECK.metrics[name]) for name, value in values.items() if value is not None

@@ -63,16 +63,14 @@ def _conditions(rate: float | None, duplex: bool) -> dict[str, Scalar]:
     return {"bidirectional": duplex, **({"nic_bandwidth": rate / 8} if rate else {})}
 
 
-def _best(logs: Mapping[_Run, Log], memory: str, duplex: bool) -> float | None:
-    wanted = (memory == "gpu", duplex)
-    rates = [
-        log.value("bandwidth") or 0
-        for (kind, _), log in logs.items()
-        if kind == memory
-        and log.status == "ok"
-        and (log.conditions.get("gpu_memory"), log.conditions.get("bidirectional")) == wanted
-    ]
-    return max(rates, default=None)
+def rate_of(log: Log, memory: str, duplex: bool) -> float:
+    """Gb/s; 0 unless it is a whole run of that kind."""
+    kind = log.conditions.get("gpu_memory"), log.conditions.get("bidirectional")
+    return (log.value("bandwidth") or 0) if log.status == "ok" and kind == (memory == "gpu", duplex) else 0
+
+
+def _best(logs: Mapping[_Run, Log], memory: str, duplex: bool) -> float:
+    return max(rate_of(log, memory, duplex) for (kind, _), log in logs.items() if kind == memory)
 
 
 def _behind(from_gpu: float, from_host: float, nic: Nic, gpu: str, duplex: bool) -> list[Problem]:
@@ -85,6 +83,11 @@ def _behind(from_gpu: float, from_host: float, nic: Nic, gpu: str, duplex: bool)
     return []
 
 
+def last_words(output: str) -> str:
+    said = (line.strip() for line in reversed(output.splitlines()) if any(map(str.isalpha, line)))
+    return next(said, "perftest printed nothing")[:160]
+
+
 def _why_missing(words: Mapping[str, str], memory: str, nic: Nic) -> Problem:
     if memory == "gpu" and any(map(_WITHOUT_CUDA.search, words.values())):
         return error(
@@ -95,8 +98,5 @@ def _why_missing(words: Mapping[str, str], memory: str, nic: Nic) -> Problem:
             "no-gpudirect", f"{nic.id} works with host memory, but cannot register GPU memory", nic.id
         )
     partner, text = next(iter(words.items()))
-    last = next((line.strip() for line in reversed(text.splitlines()) if any(map(str.isalpha, line))), "")
     route = f"from {nic.id} to {partner} with {memory.replace('gpu', 'GPU')} memory"
-    return error(
-        "rdma-no-transfer", f"no transfer {route}: {last[:160] or 'perftest printed nothing'}", nic.id
-    )
+    return error("rdma-no-transfer", f"no transfer {route}: {last_words(text)}", nic.id)

@@ -21,9 +21,7 @@ class Isolation:
     bad: dict[str, list[Hosts]] = field(default_factory=dict)  # each node, and the retests that it failed
     paths: list[Hosts] = field(default_factory=list)  # good nodes that fail together, again and again
     passing: list[Hosts] = field(default_factory=list)  # failed once, and passed when run again
-    alike: list[Hosts] = field(
-        default_factory=list
-    )  # all fail, so there is no good partner to tell them apart
+    alike: list[Hosts] = field(default_factory=list)  # all fail, so no good partner tells them apart
     rounds: int = 0  # of retests
 
     def play(self, test: Round, groups: Iterable[Hosts]) -> dict[Hosts, bool]:

@@ -55,10 +55,6 @@ class GroupJob(Protocol):
     @property
     def check(self) -> str: ...
 
-    @property
-    def mnnvl(self) -> bool | None:
-        """Whether NVLink between nodes is to be used; None where there is none."""
-
     def needs(self, bench: Bench, nodes: int) -> Needs:
         """Called on the controller, which may have none of the tools."""
 

@@ -29,7 +29,7 @@ class GroupNccl:
     """nccl-tests runs only on request: being on PATH does not show that it was built for this MPI."""
 
     collective: str
-    mnnvl: bool | None = None
+    mnnvl: bool | None = None  # whether NVLink between nodes is to be used; None where there is none
 
     @property
     def check(self) -> str:

@@ -11,6 +11,7 @@ from pytest_gpucert.jobs import rdma
 from pytest_gpucert.jobs.affinity import home_of
 from pytest_gpucert.jobs.cluster.group import Member, Needs, Seat
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.rdma_result import last_words, rate_of
 from pytest_gpucert.probes.rails import Rail
 from pytest_gpucert.results import Measurement, Result, error
 from pytest_gpucert.running.command import Command, probe
@@ -20,7 +21,6 @@ from pytest_gpucert.tools import perftest
 @dataclass(frozen=True)
 class GroupRdma:
     kind: str  # write: each way in turn. duplex: both at once.
-    mnnvl: None = None
 
     @property
     def check(self) -> str:
@@ -45,13 +45,9 @@ class GroupRdma:
             argv = [program, *rdma.options(self.kind, nic, seconds), *rdma.from_gpu(gpu, node)]
             # Numbered among all ports, so that one that is down on either side does not shift the rest.
             argv += ["-p", str(seat.port + 1 + node.nics.index(nic))]
-            client, server = [*argv, seat.hosts[1 - seat.index]], argv
-            turns = {
-                f"{nic.id}-{'sent' if sender == seat.index else 'served'}.txt": client
-                if sender == seat.index
-                else server
-                for sender in self.senders
-            }
+            client = f"{nic.id}-sent.txt", [*argv, seat.hosts[1 - seat.index]]
+            server = f"{nic.id}-served.txt", argv
+            turns = dict(client if sender == seat.index else server for sender in self.senders)
             home = home_of(nic, node)
             return {"cpus": list(home.cpus if home else ()), "turns": turns}
 
@@ -64,15 +60,8 @@ class GroupRdma:
         ports = [nic for member in members for nic in rdma.ports(member.node, baseline)]
         rates = {nic.id: min(self._rate(members[sender], nic) for sender in self.senders) for nic in ports}
         if not any(rates.values()):
-            said = [
-                line.strip() for nic in ports[:1] for line in members[0].evidence.lines(f"{nic.id}-sent.txt")
-            ]
-            last = next(
-                (line for line in reversed(said) if any(map(str.isalpha, line))), "it printed nothing"
-            )
-            return Result(
-                problems=(error("no-result", f"perftest made no transfer on any rail: {last[:160]}"),)
-            )
+            said = "".join(members[0].evidence.lines(f"{ports[0].id}-sent.txt")) if ports else ""
+            return Result(problems=(error("no-result", f"no transfer on any rail: {last_words(said)}"),))
         return Result(
             tuple(Measurement("bandwidth", rate, "Gb/s", {"rail": rail}) for rail, rate in rates.items()),
             conditions={
@@ -84,10 +73,7 @@ class GroupRdma:
 
     def _rate(self, member: Member, nic: Nic) -> float:
         log = perftest.parse(member.evidence.lines(f"{nic.id}-sent.txt"))
-        as_asked = log.conditions.get("gpu_memory") and log.conditions.get("bidirectional") == (
-            self.kind == "duplex"
-        )
-        return (log.value("bandwidth") or 0) if log.status == "ok" and as_asked else 0
+        return rate_of(log, "gpu", self.kind == "duplex")
 
     def _turn(self, bench: Bench) -> float:
         return bench.baseline.settings(self.check, rdma.Settings).duration + bench.site.cluster.patience

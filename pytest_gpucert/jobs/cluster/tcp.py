@@ -18,7 +18,6 @@ CHECKS = (Check(CHECK, "quick", {"reached": ""}, conditions=("nodes", "scope"), 
 @dataclass(frozen=True)
 class Tcp:
     check: str = CHECK
-    mnnvl: None = None
 
     def needs(self, bench: Bench, nodes: int) -> Needs:
         return Needs(deadline=10 + 3 * bench.site.cluster.patience)

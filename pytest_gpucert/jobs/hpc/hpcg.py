@@ -10,12 +10,12 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Schema, Seconds
 from pytest_gpucert.inspections.allotment import of_host
 from pytest_gpucert.jobs.affinity import cpu_places, host_memory
-from pytest_gpucert.jobs.hpc.hpl import smallest_gpu
 from pytest_gpucert.jobs.hpc.launch import (
     all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
+    smallest_gpu,
     takes_grace_script,
 )
 from pytest_gpucert.jobs.hpc.result import result_of

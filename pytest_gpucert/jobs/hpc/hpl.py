@@ -1,6 +1,5 @@
 """HPL: NVIDIA's on all GPUs; on the CPUs NVIDIA's for Grace, netlib's, or the one inside HPC Challenge."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Annotated
@@ -8,16 +7,16 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from pytest_gpucert.baseline.check import Check
-from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.inspections.allotment import of_host
-from pytest_gpucert.jobs.affinity import Place, cpu_places, host_memory
+from pytest_gpucert.jobs.affinity import cpu_places, host_memory
 from pytest_gpucert.jobs.hpc.hpl_input import System, dat, gpu_system, grid, largest_order
 from pytest_gpucert.jobs.hpc.launch import (
     all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
+    smallest_gpu,
     takes_grace_script,
 )
 from pytest_gpucert.jobs.hpc.result import result_of
@@ -52,6 +51,7 @@ _CPU_FILL = 0.5
 _FLOP_PER_CORE = 3.6e12
 _HPCC_SHARE = 1 / 20  # it runs six more benchmarks, sized to match
 _SLOWEST_CORE, _UNKNOWN_PEAK = 0.5e9, 1.0  # FLOP/s, and TFLOP/s
+_SLOWEST_GPU = 1 / 5  # of the peak
 _START = 600  # seconds to load an image, test the components and make the matrix
 
 
@@ -60,12 +60,7 @@ class GpuHpl:
     check = ON_GPU.name
 
     def command(self, bench: Bench) -> Command:
-        places, part = gpu_ranks(bench), bench.baseline.part
-        order = bench.baseline.settings(self.check, Settings).order
-        peak = 1e12 * (part.peaks.get("fp64", _UNKNOWN_PEAK) if part else _UNKNOWN_PEAK)
-        system = gpu_system(len(places), smallest_gpu(places), peak, order)
-        argv = ("hpl.sh", "--dat", "HPL.dat", "--no-multinode")
-        return nvidia_script(_command("gpu", argv, system, len(places) * peak / 5), bench, places)
+        return nvidia_script(on_gpus(bench, 1, "--no-multinode"), bench, gpu_ranks(bench))
 
     def read(self, evidence: Evidence, bench: Bench) -> Result:
         return result_of(hpl.parse(evidence.lines()), ON_GPU, evidence.command.asked)
@@ -104,11 +99,13 @@ class CpuHpl:
         return replace(result, problems=(*result.problems, *of_host(bench.node, bench.baseline)))
 
 
-def smallest_gpu(places: Sequence[Place]) -> int:
-    """Its memory, in bytes."""
-    if memory := min(place.gpu.memory or 0 for place in places if place.gpu):
-        return memory
-    raise Unavailable("the size of the GPUs' memory could not be read")
+def on_gpus(bench: Bench, nodes: int, *options: str) -> Command:
+    """The baseline's `order` is for one node, and grows so that each node holds as much."""
+    places, part = gpu_ranks(bench), bench.baseline.part
+    ranks, order = len(places) * nodes, bench.baseline.settings(ON_GPU.name, Settings).order
+    peak = 1e12 * (part.peaks.get("fp64", _UNKNOWN_PEAK) if part else _UNKNOWN_PEAK)
+    system = gpu_system(ranks, smallest_gpu(places), peak, order and round(order * nodes**0.5))
+    return _command("gpu", ("hpl.sh", "--dat", "HPL.dat", *options), system, ranks * peak * _SLOWEST_GPU)
 
 
 def _command(processor: str, argv: tuple[str, ...], system: System, slowest: float) -> Command:

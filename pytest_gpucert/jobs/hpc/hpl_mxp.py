@@ -10,7 +10,7 @@ from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.affinity import host_memory
 from pytest_gpucert.jobs.hpc import hpl
 from pytest_gpucert.jobs.hpc.hpl_input import System, grid, largest_order
-from pytest_gpucert.jobs.hpc.launch import gpu_ranks, nvidia_script
+from pytest_gpucert.jobs.hpc.launch import gpu_ranks, nvidia_script, smallest_gpu
 from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.results import Result
@@ -51,7 +51,7 @@ class HplMxp:
 
     def command(self, bench: Bench) -> Command:
         places = gpu_ranks(bench)
-        on_gpus = 2 * _GPU_FILL * len(places) * hpl.smallest_gpu(places)
+        on_gpus = 2 * _GPU_FILL * len(places) * smallest_gpu(places)
         memory = min(on_gpus, _HOST_FILL * host_memory(places, bench.node))
         order = bench.baseline.settings(self.check, Settings).order or largest_order(memory, _BLOCK)
         system = System(order, _BLOCK, *grid(len(places), tall=True))

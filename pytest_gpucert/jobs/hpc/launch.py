@@ -13,7 +13,7 @@ from pytest_gpucert.running.launch_container import in_container
 from pytest_gpucert.running.launch_mpi import under_mpirun
 from pytest_gpucert.site.launchers import Container
 
-HPC_BENCHMARKS = (
+_HPC_BENCHMARKS = (
     "NVIDIA's HPC benchmarks, https://docs.nvidia.com/nvidia-hpc-benchmarks; "
     "or name their image under `container` in the site file"
 )
@@ -29,6 +29,13 @@ def gpu_ranks(bench: Bench) -> list[Place]:
     if not bench.node.gpus:
         raise Unavailable("the node shows no GPU")
     return affinity.gpu_places(bench.node, bench.baseline)
+
+
+def smallest_gpu(places: Sequence[Place]) -> int:
+    """Its memory, in bytes."""
+    if memory := min(place.gpu.memory or 0 for place in places if place.gpu):
+        return memory
+    raise Unavailable("the size of the GPUs' memory could not be read")
 
 
 def all_cores(bench: Bench) -> tuple[int, ...]:
@@ -49,16 +56,23 @@ def takes_grace_script(bench: Bench, script: str, *others: str) -> bool:
 
 def nvidia_script(command: Command, bench: Bench, places: Sequence[Place] = ()) -> Command:
     """`command.argv` starts with the script's bare name. One rank runs in each place; with none, no MPI."""
-    script, *arguments = command.argv
-    container = None if script in bench.site.tools else bench.site.container
-    found = str(PurePosixPath(container.folder, script)) if container else bench.need(script, HPC_BENCHMARKS)
-    command = replace(command, argv=(found, *arguments))
+    container = _container_of(command.argv[0], bench)
+    command = _located(command, bench, container)
     if places:
         mpirun = "mpirun" if container else bench.need("mpirun", _OPEN_MPI)
-        command = under_mpirun(placed(command, places), len(places), mpirun, bench.site.launcher, False)
-    if not container:
-        return command
-    return in_container(command, container_engine(container, bench), container, bench.site.environment)
+        command = under_mpirun(_placed(command, places), len(places), mpirun, bench.site.launcher, False)
+    return _contained(command, bench, container)
+
+
+def nvidia_rank(command: Command, bench: Bench, places: Sequence[Place]) -> Command:
+    """Likewise, as one rank of a job that a cluster's launcher has started."""
+    script = command.argv[0]
+    container = _container_of(script, bench)
+    if container and container.runtime == "docker":
+        raise Unavailable(
+            f"ranks in Docker cannot join the launcher's MPI; use Apptainer, Enroot or {script}"
+        )
+    return _contained(_placed(_located(command, bench, container), places), bench, container)
 
 
 def on_all_cores(command: Command, bench: Bench, ranks: int) -> Command:
@@ -70,7 +84,7 @@ def on_all_cores(command: Command, bench: Bench, ranks: int) -> Command:
     return under_mpirun(replace(command, env=threads), ranks, mpirun, bench.site.launcher, ranks == cores)
 
 
-def placed(command: Command, places: Sequence[Place]) -> Command:
+def _placed(command: Command, places: Sequence[Place]) -> Command:
     gpus = tuple(place.gpu.uuid for place in places if place.gpu)
     # The scripts choose each rank's GPU by its number, which must then count along the bus as ours does.
     env = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if gpus else {}
@@ -79,8 +93,20 @@ def placed(command: Command, places: Sequence[Place]) -> Command:
     return replace(command, argv=(*command.argv, *affinity.options(places)), gpus=gpus, env=env)
 
 
-def container_engine(container: Container, bench: Bench) -> str:
+def _container_of(script: str, bench: Bench) -> Container | None:
+    return None if script in bench.site.tools else bench.site.container
+
+
+def _located(command: Command, bench: Bench, container: Container | None) -> Command:
+    script, *arguments = command.argv
+    found = str(PurePosixPath(container.folder, script)) if container else bench.need(script, _HPC_BENCHMARKS)
+    return replace(command, argv=(found, *arguments))
+
+
+def _contained(command: Command, bench: Bench, container: Container | None) -> Command:
+    if not container:
+        return command
     engine = bench.need(container.runtime, _ENGINES[container.runtime])
     if container.is_file and not Path(container.image).exists():
         raise Unavailable(f"the site file's image, {container.image}, does not exist")
-    return engine
+    return in_container(command, engine, container, bench.site.environment)

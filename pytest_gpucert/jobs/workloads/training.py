@@ -1,7 +1,7 @@
 """BERT-large pretraining on all GPUs under torchrun, with nothing to download."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field, PositiveInt
 
@@ -50,21 +50,8 @@ class BertTraining:
     check: str = CHECK.name
 
     def command(self, bench: Bench) -> Command:
-        settings = bench.baseline.settings(self.check, Settings)
-        gpus = gpus_for(settings, bench, settings.ranks)
-        need_packages("torch")
-        ranks = settings.ranks or len(gpus) or 1
-        plan = TrainingPlan(**settings.model_dump(exclude={"ranks", "straggler"}), ranks=ranks)
-        torchrun = (sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
-        return Command(
-            name="training-bert",
-            tool=BUILTIN,
-            argv=(*torchrun, f"--nproc-per-node={ranks}", "-m", "pytest_gpucert.probes.workloads.pretrain"),
-            deadline=300 + (plan.warmup + plan.steps) * max(2, plan.batch / 16),
-            gpus=gpus,
-            env={"GLOO_SOCKET_IFNAME": "lo"},
-            inputs=as_input(plan),
-        )
+        command = under_torchrun(bench, 1, "--standalone", "--local-addr=127.0.0.1")
+        return replace(command, env={"GLOO_SOCKET_IFNAME": "lo"})
 
     def read(self, evidence: Evidence, bench: Bench) -> Result:
         if not (ranks := read_ranks(evidence.lines(RANKS))):
@@ -72,3 +59,27 @@ class BertTraining:
         plan = parse_plan(TrainingPlan, evidence.command.inputs[PLAN])
         straggler = bench.baseline.settings(self.check, Settings).straggler
         return result_of(plan, ranks, rank_parts(evidence, bench), straggler)
+
+
+def deadline(bench: Bench, nodes: int) -> float:
+    """Twice as long across nodes."""
+    settings = bench.baseline.settings(CHECK.name, Settings)
+    return min(nodes, 2) * (300 + (settings.warmup + settings.steps) * max(2, settings.batch / 16))
+
+
+def under_torchrun(bench: Bench, nodes: int, *meeting: str) -> Command:
+    """This node's share. `meeting` are the options by which the ranks find each other."""
+    settings = bench.baseline.settings(CHECK.name, Settings)
+    gpus = gpus_for(settings, bench, settings.ranks)
+    need_packages("torch")
+    each = settings.ranks or len(gpus) or 1
+    plan = TrainingPlan(**settings.model_dump(exclude={"ranks", "straggler"}), ranks=each * nodes)
+    torchrun = (sys.executable, "-m", "torch.distributed.run", *meeting, f"--nproc-per-node={each}")
+    return Command(
+        name="training-bert",
+        tool=BUILTIN,
+        argv=(*torchrun, "-m", "pytest_gpucert.probes.workloads.pretrain"),
+        deadline=deadline(bench, nodes),
+        gpus=gpus,
+        inputs=as_input(plan),
+    )

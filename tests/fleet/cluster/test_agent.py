@@ -37,4 +37,4 @@ def test_mpiruns_side_by_side_share_no_temporary_folder(tmp_path):
 
     first, second = dispatcher.side_by_side(temporary_folder, "ab")
     assert first != second
-    assert not (first.exists() or second.exists())
+    assert (first.exists(), second.exists()) == (False, False)

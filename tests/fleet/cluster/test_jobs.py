@@ -11,7 +11,7 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.cluster.nodes import NodeOutcome
 from pytest_gpucert.fleet.cluster.trials import check_scopes
-from pytest_gpucert.jobs.cluster import training as cluster_training
+from pytest_gpucert.jobs.workloads import training
 from pytest_gpucert.judging.measurements import judge
 from pytest_gpucert.probes import rails
 from pytest_gpucert.results import Measurement, Result
@@ -86,7 +86,7 @@ def test_a_baseline_can_limit_hpls_scaling(tmp_path):
 
 
 def test_training_gives_its_scaling_and_names_a_stragglers_host(full, monkeypatch):
-    monkeypatch.setattr(cluster_training, "need_packages", lambda *_: None)
+    monkeypatch.setattr(training, "need_packages", lambda *_: None)
     cluster = cluster_of(gb200_tray, 3)
     campaign = full(cluster, all="training.bert")
     check = campaign.run_group(*campaign.trials)
