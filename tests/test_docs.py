@@ -7,11 +7,15 @@ import yaml
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks import known_checks
+from pytest_gpucert.model.catalogue import read_parts
 from pytest_gpucert.site.schema import read_site
-from tests import generated
+from tests import generated, surface
 from tests.runs import ROOT, gpucert
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize(
+    "page", [*PAGES, *ROOT.glob("examples/*/README.md")], ids=lambda page: str(page.relative_to(ROOT))
+)
 
 
 def block(page, language):
@@ -30,10 +34,43 @@ def test_the_example_of_a_site_s_check(certify_on, tmp_path):
     assert (without.exit_code, without.having("not-run")) == (10, ["site.scratch"])
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def headings(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@every_page
+def test_links_and_paths_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in headings(target)
+    paths = re.findall(r"`((?:tests|suites|baselines|pytest_gpucert|\.ci)/[\w./-]*)`", page.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@every_page
+def test_its_commands_have_those_options(page):
+    public, text = surface.pinned(), page.read_text().replace("\\\n", "")
+    used = [f"option {name}" for name in re.findall(r"--gpucert-\w[\w-]*", text)]
+    for command, rest in re.findall(r"(?:^|`|[$|] )gpucert ((?:model )?\w+)([^`#\n]*)", text, re.MULTILINE):
+        used += [f"command {command} {option}" for option in re.findall(r" (--?[a-z][\w-]*)", rest)]
+    assert [each for each in used if each not in public] == []
+
+
+@every_page
+def test_its_yaml_loads(page, tmp_path):
+    file = tmp_path / "example.yaml"
+    for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL):
+        data = yaml.safe_load(text)
+        is_baseline = {"checks", "waivers"} & set(data)
+        file.write_text(f"format: 1\nextends: h100\n{text}" if is_baseline and "format" not in data else text)
+        if is_baseline:
+            assert load(str(file), known_checks()).checks
+        elif isinstance(data.get("parts"), dict):
+            assert read_parts(file)
+        else:
+            assert read_site(file).model_fields_set >= set(data)
 
 
 def test_the_readme_lists_every_page():

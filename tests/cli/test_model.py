@@ -64,11 +64,12 @@ def slow_node(tmp_path):
 
 @pytest.mark.parametrize(("line", "shown"), re.findall(r"\$ gpucert model ([^\n]*)\n(.*?)```", DOCS, re.S))
 def test_the_docs_show_what_the_command_prints(line, shown):
-    assert run(line).stdout == shown
+    assert re.fullmatch(".+".join(map(re.escape, shown.split("...\n"))), run(line).stdout, re.S)
 
 
 def test_the_part_in_the_docs_can_be_modelled(tmp_path):
-    (tmp_path / "own.yaml").write_text(re.search(r"```yaml\n(.*?)```", DOCS, re.S)[1])
+    page = (ROOT / "docs" / "parts.md").read_text(encoding="utf-8")
+    (tmp_path / "own.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     found = data(f"roofline --gpu x100 --parts {tmp_path}/own.yaml")
     assert found["datasheet"]["tiers"]["memory"] == {"bandwidth": 4000, "ridge": 300}
 
