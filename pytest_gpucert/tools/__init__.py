@@ -1,1 +1,1 @@
-"""Private: one module per outside tool, with its command line and a pure parser."""
+"""Private: one module per outside tool, each a pure parser of its output."""

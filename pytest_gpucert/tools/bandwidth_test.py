@@ -5,16 +5,14 @@ Metrics:
                      twice, and with several devices every figure is their sum.
 
 Conditions: gpus, gpu (the name), pinned, max_size (bytes; the least that any direction reached).
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, merge
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.lines import NUMBER
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 from pytest_gpucert.units import convert
 
 _BANNER = re.compile(r"\[CUDA Bandwidth Test\]")
@@ -31,17 +29,9 @@ _UNITS = {"GB/s": "GB/s", "MB/s": "MiB/s"}  # old versions divide by 2**20
 SIGNATURE = re.compile(f"{_BANNER.pattern}|{_SECTION.pattern}|{_CSV_ROW.pattern}")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("bandwidth-test")
+        self.found = Draft("bandwidth-test")
         self.curves: dict[str, dict[int, float]] = {}
         self.direction = self.unit = self.result = ""
         self.started = False
@@ -92,3 +82,7 @@ class _Run:
         elif self.result != "PASS":
             found.incomplete("the run ends without `Result = PASS`")
         return found.log()
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

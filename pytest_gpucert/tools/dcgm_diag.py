@@ -15,8 +15,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pytest_gpucert.results import Scalar
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.embedded_json import dig, items, with_documents
-from pytest_gpucert.tools.findings import Findings
 from pytest_gpucert.tools.lines import clean, pieces
 from pytest_gpucert.tools.log import Log
 
@@ -55,7 +55,7 @@ class _Test:
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("dcgm-diag")
+    found = Draft("dcgm-diag")
     tests: dict[str, _Test] = {}
     table = _Table(tests, found)
     kept = (
@@ -76,7 +76,7 @@ def parse(lines: Iterable[str]) -> Log:
 
 
 class _Table:
-    def __init__(self, tests: dict[str, _Test], found: Findings) -> None:
+    def __init__(self, tests: dict[str, _Test], found: Draft) -> None:
         self.tests, self.found = tests, found
         self.test = _Test()
         self.is_open = self.in_warning = False
@@ -113,7 +113,7 @@ class _Table:
             self.test.warn(f" {cell}" if name else cell)
 
 
-def _read_json(document: object, tests: dict[str, _Test], found: Findings) -> None:
+def _read_json(document: object, tests: dict[str, _Test], found: Draft) -> None:
     report = next(filter(None, (dig(document, root) for root in _ROOTS)), None)
     if report is None:
         return
@@ -130,13 +130,13 @@ def _read_json(document: object, tests: dict[str, _Test], found: Findings) -> No
                 _read_result(result, test, found)
 
 
-def _read_ids(text: str, found: Findings) -> None:
+def _read_ids(text: str, found: Draft) -> None:
     """They also count the GPUs where every test says `Pass - All`."""
     if ids := re.findall(r"\b[\da-f]{4}\b", text.lower()):
         found.conditions |= {"device_ids": ",".join(ids), "gpus": len(ids)}
 
 
-def _read_result(result: object, test: _Test, found: Findings) -> None:
+def _read_result(result: object, test: _Test, found: Draft) -> None:
     state = str(dig(result, "status")).title()
     if state not in _BEST_TO_WORST:
         found.incomplete(f"a test has the unknown state {state!r}")
@@ -149,7 +149,7 @@ def _read_result(result: object, test: _Test, found: Findings) -> None:
             test.warn(f" {text}")
 
 
-def _sum_up(tests: dict[str, _Test], found: Findings) -> None:
+def _sum_up(tests: dict[str, _Test], found: Draft) -> None:
     states = {name: test.states.get(None, "Not Run") for name, test in tests.items()}
     skipped = [name for name, state in states.items() if state in ("Skip", "Not Run")]
     if len(skipped) == len(tests):

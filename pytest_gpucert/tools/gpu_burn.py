@@ -11,15 +11,13 @@ For each GPU, labelled `gpu`:
     temperature    C, the highest that was printed
 
 Conditions: gpus, gpu (the name), precision (`fp32`, `fp64`), tensor_cores, duration (s, as asked for).
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 
 _PROGRESS = re.compile(r"% proc'd: ([^:]*) errors: ([^:]*) temps: ((?:\d+ C|--| - )*)")
 _WORK = re.compile(r"(-?\d{1,15})(K?)(?: \((\S{1,20}) Gflop/s\))?")
@@ -34,17 +32,9 @@ _DURATION = re.compile(r"Burning for (\d{1,9}) seconds")
 SIGNATURE = re.compile(rf"[\d.]+% proc'd: |{_TESTED.pattern}|{_DURATION.pattern}|Using compare file: ")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("gpu-burn")
+        self.found = Draft("gpu-burn")
         self.tested: int | None = None
         self.verdicts: dict[int, str] = {}
         self.faulty: set[int] = set()
@@ -121,3 +111,7 @@ class _Run:
             found.measure("rate", self.rates[gpu], "GFLOP/s", gpu=gpu)
         if gpu in self.temperatures:
             found.measure("temperature", self.temperatures[gpu], "C", gpu=gpu)
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

@@ -9,17 +9,15 @@ Metrics:
 
 Conditions: ranks, threads, grid (`2x2x2`), local_size (of one rank, `256x256x256`), processor (`gpu`, `cpu`
 or `both` from NVIDIA's console output; `cpu` where the report names reference kernels), gpu, version.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import math
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import NUMBER
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 
 _BANNER = re.compile(r"HPCG-NVIDIA (\d\S*)")
 _REPORT = re.compile(r"Machine Summary ?[=:]$")
@@ -48,17 +46,9 @@ SIGNATURE = re.compile(
 )
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("hpcg")
+        self.found = Draft("hpcg")
         self.fields: dict[str, str] = {}
         self.section = ""  # YAML names it once, above its fields
         self.verdict = ""
@@ -123,3 +113,7 @@ class _Run:
         elif self.verdict == "VALID" and "score" not in fields:
             found.incomplete("there is no rating")
         return found.log()
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

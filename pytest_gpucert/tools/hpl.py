@@ -10,18 +10,17 @@ Metrics, of the fastest solve that passed; where there are several, also of each
 Conditions: n, nb, grid (`4x2`), ranks, precision (`fp64`), processor (`gpu` or `cpu`; absent without a
 banner), emulated (whether the text shows FP64 emulation switched on; GPU builds only), version (NVIDIA's),
 and those of `linpack.Machine`.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
 from collections.abc import Iterable
 
 from pytest_gpucert.tools import hpc_challenge
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import NUMBER, clean
 from pytest_gpucert.tools.linpack import RESIDUAL, Machine, Solve, sum_up
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, split
 
 _BANNER = re.compile(r"HPLinpack \d")
 _NVIDIA = re.compile(r"HPL-NVIDIA (\d\S*)")
@@ -36,17 +35,16 @@ _EMULATION = re.compile(r"(?i:EMULATE_DOUBLE_PRECISION)\b(?: from environment va
 SIGNATURE = re.compile(f"{_NVIDIA.pattern}|{_BANNER.pattern}|{_ROW.pattern}|{hpc_challenge.BANNER.pattern}")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
 def parse_runs(lines: Iterable[str]) -> list[Log]:
     return split(hpc_challenge.only_its_hpl(clean(lines)), _Run)
 
 
+parse = merging(parse_runs)
+
+
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("hpl")
+        self.found = Draft("hpl")
         self.machine = Machine()
         self.solves: list[Solve] = []
         self.tally: dict[str, int] = {}

@@ -9,17 +9,15 @@ Metrics, of the fastest solve that passed; where there are several, also of each
 
 Conditions: n, nb, grid (`4x2`), ranks, precision (of the factors: `fp16`, `fp8`, `fp4`), processor (`gpu`
 where the text shows it), version, and those of `linpack.Machine`.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, merge
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.lines import NUMBER
 from pytest_gpucert.tools.linpack import RESIDUAL, Machine, Solve, sum_up
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 
 _BANNER = re.compile(r"HPL-(?:MxP|AI)-NVIDIA (\d\S*)")
 _SIZES = re.compile(
@@ -36,17 +34,9 @@ _PRECISIONS = {"1": "fp8", "2": "fp16"}
 SIGNATURE = re.compile(rf"{_BANNER.pattern}|\*+ HPL MxP |HPL_AI W|LU GFLOPS = ")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("hpl-mxp")
+        self.found = Draft("hpl-mxp")
         self.machine = Machine()
         self.solves: list[Solve] = []
         self.residual: re.Match[str] | None = None  # it comes before the sizes and rates that it is about
@@ -96,3 +86,7 @@ class _Run:
         if self.pending or self.residual:
             self.found.incomplete("a solve breaks off before its result")
         return self.found.log()
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

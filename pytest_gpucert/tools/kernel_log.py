@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_gpucert.tools.findings import Findings
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.lines import pieces, plain
 from pytest_gpucert.tools.log import Log
 
@@ -103,7 +103,7 @@ def _time(line: str) -> str:
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("kernel-log")
+    found = Draft("kernel-log")
     recognised = False
 
     def watched() -> Iterator[str]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from pytest_gpucert.files.pasted import PROMPT
+
 # Longer lines are handed on in pieces, which bounds the memory and the time that any pattern can take.
 LONGEST = 8192
 
@@ -26,8 +28,9 @@ _PREFIX = re.compile(
       | \d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[-+]\d\d:\d\d)     # Kubernetes, CRI and CI timestamps
         (?:\ std(?:out|err)\ [FP])?(?!\ \S{1,100}\ kernel:)  # but not syslog's
       | >                                                   # a quotation
-      | (?:\([\w.-]{1,40}\)\ )?\[?[\w.-]{1,40}@[\w.-]{1,80}[:\ ][^\s$\#]{0,200}\ ?[$\#] | \$    # a prompt
-    )(?:\ |$|(?<=[:\ ])(?<!\d:)))+""",
+    """
+    rf"|(?-x:{PROMPT}))"
+    r"(?:\ |$|(?<=[:\ ])(?<!\d:)))+",
     re.VERBOSE,
 )
 _STOPPED = re.compile(
@@ -39,10 +42,13 @@ _STOPPED = re.compile(
 
 
 def pieces(lines: Iterable[str]) -> Iterator[str]:
-    """Split at carriage returns, which progress meters use, and wherever a line is too long."""
+    """Split at carriage returns, which progress meters use, and wherever a line is too long.
+
+    The no-break spaces of a web page become blanks here, as some parsers search a piece before it is clean.
+    """
     for line in lines:
         for start in range(0, len(line), LONGEST):
-            yield from line[start : start + LONGEST].splitlines()
+            yield from line[start : start + LONGEST].replace("\N{NO-BREAK SPACE}", " ").splitlines()
 
 
 def plain(line: str) -> str:

@@ -11,18 +11,18 @@ Metrics, as far as the tool prints them:
 
 Conditions: harness (`trtllm-bench`, `vllm`, `sglang`, `aiperf`), model, version, concurrency (as asked for),
 input_length and output_length (mean tokens), tp, pp, gpus.
-`parse` labels several reports in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.embedded_json import dig, with_documents
-from pytest_gpucert.tools.findings import Findings, finite, merge
 from pytest_gpucert.tools.lines import NUMBER, clean
 from pytest_gpucert.tools.llm_names import JSON_PATHS, TEXT_LABELS, UNITS
 from pytest_gpucert.tools.log import Log
+from pytest_gpucert.tools.runs import merging
 from pytest_gpucert.units import convert
 
 _SERVING = re.compile(r"=+ ?(?:Serving|Offline Throughput) Benchmark Result")
@@ -40,17 +40,13 @@ SIGNATURE = re.compile(
 )
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
 def parse_runs(lines: Iterable[str]) -> list[Log]:
-    logs, found = [], Findings("llm-bench")
+    logs, found = [], Draft("llm-bench")
     fields: dict[str, object] = {}
     for entry in with_documents(clean(lines), found):
         if isinstance(entry, dict):
             if "request_throughput" in (report := _read_json(entry)) or report["harness"] == "aiperf":
-                logs.append(_sum_up(report, Findings("llm-bench")))
+                logs.append(_sum_up(report, Draft("llm-bench")))
             continue
         news = _read_line(entry)
         repeats = news.keys() & fields.keys() & {"request_throughput", "requests"}
@@ -59,7 +55,7 @@ def parse_runs(lines: Iterable[str]) -> list[Log]:
             or (_SERVING.match(entry) and "harness" in fields)
             or ("model" in news and "output_throughput" in fields)
         ):
-            logs.append(_sum_up(fields, Findings("llm-bench")))
+            logs.append(_sum_up(fields, Draft("llm-bench")))
             fields = {}
         fields |= news
         if "out of memory" in entry:
@@ -67,6 +63,9 @@ def parse_runs(lines: Iterable[str]) -> list[Log]:
     if not logs or fields.keys() & {"harness", *UNITS} or found.problems:
         logs.append(_sum_up(fields, found))
     return logs
+
+
+parse = merging(parse_runs)
 
 
 def _read_line(line: str) -> dict[str, object]:
@@ -105,7 +104,7 @@ def _read_json(document: dict[str, Any]) -> dict[str, object]:
     return fields
 
 
-def _sum_up(fields: dict[str, object], found: Findings) -> Log:
+def _sum_up(fields: dict[str, object], found: Draft) -> Log:
     for metric, unit in UNITS.items():
         if metric in fields:
             found.measure(metric, fields[metric], unit)

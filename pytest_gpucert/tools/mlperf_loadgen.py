@@ -8,17 +8,16 @@ Metrics:
     errors              how many LoadGen logged, if any
 
 Conditions: scenario (`Offline`, `Server`, …), mode, target_qps, target_latency (ms), min_duration (s).
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
 from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import clean
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.mlperf_detail import EVENT, TITLE, as_summary
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, split
 
 _FIELD = re.compile(r"([\w ./()]{1,60}?) ?: (.{1,80})$")
 _LATENCY = re.compile(
@@ -51,17 +50,16 @@ SIGNATURE = re.compile(
 )
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
 def parse_runs(lines: Iterable[str]) -> list[Log]:
     return split(as_summary(clean(lines)), _Run)
 
 
+parse = merging(parse_runs)
+
+
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("mlperf-loadgen")
+        self.found = Draft("mlperf-loadgen")
         self.fields: dict[str, str] = {}
         self.titled = False
 

@@ -6,18 +6,16 @@ Metrics:
     valid             1 if the run stopped with success, 0 if it was aborted
 
 Conditions: benchmark, platform, global_batch_size.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import json
 import re
-from collections.abc import Iterable
 
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.embedded_json import dig
-from pytest_gpucert.tools.findings import Findings, finite, merge
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.mlperf_detail import NAMESPACE
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 
 _MARK = ":::MLLOG "
 _NEXT_RUN = re.compile(r'"key": ?"(?:run_start|init_start|submission_benchmark)"')
@@ -30,17 +28,9 @@ _CONDITIONS = {
 SIGNATURE = re.compile(rf'.{{0,200}}?{_MARK}(?=.*"time_ms")(?!.*{NAMESPACE})')
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("mlperf-training")
+        self.found = Draft("mlperf-training")
         self.start: float | None = None
         self.stop: float | None = None
         self.outcome: object = None
@@ -84,3 +74,7 @@ class _Run:
         for number, accuracy in enumerate(self.accuracies, 1):
             found.measure("accuracy", accuracy, evaluation=number)
         return found.log()
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

@@ -22,9 +22,8 @@ def as_lines(report: dict[str, Any]) -> Iterator[str]:
         yield " ".join(filter(None, cells))
     if (count := dig(report, "out_of_bounds", "count")) is not None:
         yield f"# Out of bounds values : {count} {'FAILED' if count else 'OK'}"
-    if average := report.get("average_bus_bandwidth") or report.get(
-        "average_bus_bandwidith"
-    ):  # sic, at first
+    # Early versions misspell this key.
+    if average := report.get("average_bus_bandwidth") or report.get("average_bus_bandwidith"):
         remark = " FAILED" if dig(average, "okay") in (False, "false") else ""
         yield f"# Avg bus bandwidth : {_text(average, 'bandwidth')}{remark}"
 

@@ -13,7 +13,6 @@ where the table has several: busbw, algbw, time (us) and, where checked, wrong. 
 
 Conditions: collective (`all_reduce`; inferred if an old log allows), ranks (of one communicator), groups (if
 split), hosts, gpu, max_size (bytes, of the largest row), dtype, version, and those of `nccl_debug`.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
@@ -22,14 +21,15 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from pytest_gpucert.results import Scalar
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.embedded_json import with_documents
-from pytest_gpucert.tools.findings import Findings, merge
 from pytest_gpucert.tools.lines import NCCL_INFO, NUMBER, clean, pieces
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.nccl_collective import infer
 from pytest_gpucert.tools.nccl_debug import Connections
 from pytest_gpucert.tools.nccl_json import as_lines
 from pytest_gpucert.tools.nccl_table import HEADER, ROW, Point, Table
+from pytest_gpucert.tools.runs import merging
 
 _OPENINGS = (  # in the order in which a run prints them
     re.compile(r"#? ?nccl-tests version (?P<version>\S+)"),
@@ -50,10 +50,6 @@ _GLUED_CELL = re.compile(rf"N/A|(?!nan|inf){NUMBER}|(?:sum|prod|max|min|avg|none
 _JSON = re.compile(r'\{ ?"version" ?: ?\d+, ?"start_time"|(?:\{.*)?"out_of_bounds" ?: ?\{')
 
 SIGNATURE = re.compile("|".join(p.pattern for p in (*_OPENINGS, HEADER, _VERDICT, _AVERAGE, _JSON)))
-
-
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
 
 
 def parse_runs(lines: Iterable[str]) -> list[Log]:
@@ -78,6 +74,9 @@ def parse_runs(lines: Iterable[str]) -> list[Log]:
     return [*logs, run.log()]
 
 
+parse = merging(parse_runs)
+
+
 @lru_cache(maxsize=1024)
 def _before_sender(text: str) -> str:
     """What stands before `:pid:tid [gpu]`, if it is more than a host name."""
@@ -87,7 +86,7 @@ def _before_sender(text: str) -> str:
 
 def _printed(lines: Iterable[str]) -> Iterator[str]:
     # Damaged JSON may be another program's. If it is ours, the lack of results shows it.
-    for entry in with_documents(clean(lines), Findings("nccl-tests")):
+    for entry in with_documents(clean(lines), Draft("nccl-tests")):
         if isinstance(entry, str):
             yield entry
         else:
@@ -96,7 +95,7 @@ def _printed(lines: Iterable[str]) -> Iterator[str]:
 
 class _Run:
     def __init__(self, command: str = "") -> None:
-        self.found = Findings("nccl-tests")
+        self.found = Draft("nccl-tests")
         self.table = Table()
         self.connections = Connections()
         self.command = command  # the collective that a command line above the run names
@@ -229,7 +228,7 @@ class _Run:
             )
 
 
-def _draw_curve(points: list[Point], counts_wrong: bool, found: Findings) -> None:
+def _draw_curve(points: list[Point], counts_wrong: bool, found: Draft) -> None:
     mixed = len({(point.dtype, point.op) for point in points}) > 1
     for point in points:
         labels: dict[str, Scalar] = {"size": point.size, "placement": point.placement}

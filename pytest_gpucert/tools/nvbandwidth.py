@@ -17,8 +17,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.embedded_json import dig, items, with_documents
-from pytest_gpucert.tools.findings import Findings
 from pytest_gpucert.tools.lines import NUMBER, clean, tells_of_a_stop
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.matrix import Matrix
@@ -45,7 +45,7 @@ SIGNATURE = re.compile(
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("nvbandwidth")
+    found = Draft("nvbandwidth")
     text = _Text(found)
     for entry in with_documents(clean(lines), found):
         if isinstance(entry, str):
@@ -63,7 +63,7 @@ def parse(lines: Iterable[str]) -> Log:
 
 
 class _Text:
-    def __init__(self, found: Findings) -> None:
+    def __init__(self, found: Draft) -> None:
         self.found = found
         self.unfinished = ""  # the testcase whose last SUM line is still to come
         self.matrix: Matrix | None = None
@@ -120,7 +120,7 @@ class _Text:
         return cells
 
 
-def _read_json(report: dict[str, Any], found: Findings) -> None:
+def _read_json(report: dict[str, Any], found: Draft) -> None:
     for key, condition in (("version", "version"), ("Driver Version", "driver")):
         if key in report:
             found.conditions[condition] = str(report[key])
@@ -142,7 +142,7 @@ def _read_json(report: dict[str, Any], found: Findings) -> None:
             _read_json_matrix(name, testcase, found)
 
 
-def _read_json_matrix(name: str, testcase: dict[str, Any], found: Findings) -> None:
+def _read_json_matrix(name: str, testcase: dict[str, Any], found: Draft) -> None:
     rows = [items(row) for row in testcase["bandwidth_matrix"]]
     description = str(testcase.get("bandwidth_description"))
     unit = "ns" if "(ns)" in description else "GB/s"
@@ -157,7 +157,7 @@ def _read_json_matrix(name: str, testcase: dict[str, Any], found: Findings) -> N
                 found.measure(names[matrix], cell, unit, row=row, col=column)
 
 
-def _read_message(text: str, found: Findings) -> None:
+def _read_message(text: str, found: Draft) -> None:
     if _CORRUPTION.search(text):
         found.failed("a copy did not arrive intact")
         if not found.has("valid"):
@@ -170,15 +170,15 @@ def _read_message(text: str, found: Findings) -> None:
         found.conditions["buffer_size"] = int(size[1]) * MiB
 
 
-def _add_device(device: re.Match[str], found: Findings) -> None:
+def _add_device(device: re.Match[str], found: Draft) -> None:
     labels = {name: text for name in ("name", "pci", "host") if (text := device[name])}
     found.measure("device", device["index"], **labels)
 
 
-def _add_error(testcase: str, reason: str, found: Findings) -> None:
+def _add_error(testcase: str, reason: str, found: Draft) -> None:
     found.measure("errored", 1, testcase=testcase)
     found.incomplete(f"{testcase}: {reason}")
 
 
-def _count_waived(found: Findings) -> None:
+def _count_waived(found: Draft) -> None:
     found.conditions["waived"] = int(found.conditions.get("waived", 0)) + 1

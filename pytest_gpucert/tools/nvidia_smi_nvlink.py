@@ -11,12 +11,12 @@ Conditions: gpus, gpu (the name).
 import re
 from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import clean
 from pytest_gpucert.tools.log import Log
 
 _GPU = re.compile(r"GPU (\d{1,4}): (.{1,80}?)(?: \(UUID: \S+\))?$")
-_LINK = re.compile(r"Link (\d{1,4}): (?:(\d{1,9}(?:\.\d{1,9})?) GB/s|<inactive>)$")
+_LINK = re.compile(r"Link (\d{1,4}): (?:(\S{1,20}) GB/s|<inactive>)$")
 _NONE_UP = re.compile(
     r"(?i:.{0,60}NVLink.{0,40}all links are inactive|Device does not have or support NVLink)"
 )
@@ -26,7 +26,7 @@ PRECEDENCE = -2
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("nvidia-smi-nvlink")
+    found = Draft("nvidia-smi-nvlink")
     names: dict[int, str] = {}
     links: dict[int, dict[int, float | None]] = {}
     gpu = None
@@ -35,7 +35,9 @@ def parse(lines: Iterable[str]) -> Log:
             gpu = int(heading[1])
             names[gpu] = heading[2]
         elif gpu is not None and (link := _LINK.match(line)):
-            links.setdefault(gpu, {})[int(link[1])] = finite(link[2])
+            links.setdefault(gpu, {})[int(link[1])] = speed = finite(link[2])
+            if link[2] and speed is None:
+                found.incomplete(f"the speed of a link of GPU {gpu} is {link[2]}, which is not a number")
         elif gpu is not None and _NONE_UP.match(line):
             links.setdefault(gpu, {})
     for gpu, speeds in links.items():
@@ -50,11 +52,8 @@ def parse(lines: Iterable[str]) -> Log:
         found.incomplete(f"nothing is said of the links of GPU {gpu}")
     if links:
         last = list(links)[-1]
-        if (
-            0
-            < len(links[last])
-            < min((len(links[g]) for g in links if g != last and names[g] == names[last]), default=0)
-        ):
+        alike = [len(links[other]) for other in links if other != last and names[other] == names[last]]
+        if 0 < len(links[last]) < min(alike, default=0):
             found.incomplete(f"the list of GPU {last} is shorter than the others: it seems cut off")
         found.conditions |= {"gpus": len(names), "gpu": ",".join(sorted(set(names.values())))}
     return found.log()

@@ -13,7 +13,7 @@ Conditions: gpus, nics.
 import re
 from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.lines import clean
 from pytest_gpucert.tools.log import Log
 
@@ -27,7 +27,7 @@ PRECEDENCE = -2
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("nvidia-smi-topo")
+    found = Draft("nvidia-smi-topo")
     columns: list[str] = []
     affinities = ""
     rows: dict[str, list[str]] = {}

@@ -10,16 +10,14 @@ Metrics, labelled `row` and `col`. The diagonal, which is a local copy, is kept 
     device                                   the index of each GPU, labelled `name` and `pci`
 
 Conditions: gpus, gpu (the name).
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, merge
+from pytest_gpucert.tools.draft import Draft
 from pytest_gpucert.tools.log import Log
 from pytest_gpucert.tools.matrix import Matrix
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 
 _BANNER = re.compile(r"\[P2P \(Peer-to-Peer\) GPU Bandwidth Latency Test\]")
 _TITLE = re.compile(
@@ -36,17 +34,9 @@ _ACCESS = re.compile(r"Device=(\d{1,4}) (CAN|CANNOT) Access Peer Device=(\d{1,4}
 SIGNATURE = re.compile(f"{_BANNER.pattern}|{_TITLE.pattern}")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("p2p-bandwidth-latency")
+        self.found = Draft("p2p-bandwidth-latency")
         self.matrices: dict[str, Matrix] = {}
         self.title = ""
         self.matrix = Matrix()  # the one being read; those without a title are thrown away
@@ -96,3 +86,7 @@ class _Run:
 def _metric(title: re.Match[str]) -> str:
     kind = (title[1] or "latency").lower()
     return kind + ("_no_p2p" if title[2] == "Disabled" else "_p2p_read" if title[3] == "Reads" else "_p2p")
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

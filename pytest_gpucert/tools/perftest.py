@@ -7,16 +7,14 @@ Metrics, at the largest size (the worst, if several rows have it); and for each 
 
 Conditions: operation (`write`, `read`, `send`, …), bidirectional, device (the NIC), link (`IB`, `Ethernet`),
 queue_pairs, mtu (bytes), max_size (bytes), gpu_memory, gpu (its name).
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import NUMBER
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 from pytest_gpucert.units import convert
 
 _BANNER = re.compile(r"(?:RDMA_)?((?:Write|Read|Send|Atomic)\w*) ((?:\w+ ){0,4})(?:BW|Latency) Test$")
@@ -40,17 +38,9 @@ _FIRST_OF_SWEEP = 2
 SIGNATURE = re.compile(f"{_BANNER.pattern}|{_HEADER.pattern}")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("perftest")
+        self.found = Draft("perftest")
         self.columns: list[tuple[str, str]] = []
         self.curves: dict[tuple[str, str], dict[int, float]] = {}
         self.closed = False  # by the rule below the table
@@ -110,3 +100,7 @@ class _Run:
             if not self.closed and (len(curve) > 1 or (metric == "bandwidth" and _FIRST_OF_SWEEP in curve)):
                 found.incomplete(f"the sweep breaks off after {max(curve)} B")
         return found.log()
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

@@ -19,10 +19,10 @@ from types import ModuleType
 from pytest_gpucert import tools
 from pytest_gpucert.errors import BadInput, unknown
 from pytest_gpucert.files.text import open_text
-from pytest_gpucert.tools.findings import merge
 from pytest_gpucert.tools.hpc_challenge import only_its_hpl
 from pytest_gpucert.tools.lines import LONGEST, NCCL_INFO, clean
 from pytest_gpucert.tools.log import Log
+from pytest_gpucert.tools.runs import merge
 
 
 def read_log(path: Path, tool: str | None = None) -> Log:

@@ -9,16 +9,14 @@ Metrics:
 Conditions: flavour (`mccalpin`, `nvidia`, `babelstream`), processor (`cpu` or `gpu`, where the text shows
 it), gpu (its name), device (its index), array_size (bytes of one array), threads, precision (`fp64`, `fp32`),
 implementation (such as `CUDA`) and version.
-`parse` labels several runs in one text by `run`; `parse_runs` keeps them apart.
 """
 
 import re
-from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite, merge
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import NUMBER
 from pytest_gpucert.tools.log import Log
-from pytest_gpucert.tools.runs import split
+from pytest_gpucert.tools.runs import merging, parser_of_runs
 from pytest_gpucert.units import convert
 
 _BANNER = re.compile(
@@ -55,17 +53,9 @@ _WORD_BYTES = {"double": 8, "8": 8, "float": 4, "single": 4, "4": 4}
 SIGNATURE = re.compile(f"{_BANNER.pattern}|{_HEADER.pattern}|STREAM Benchmark implementation in CUDA")
 
 
-def parse(lines: Iterable[str]) -> Log:
-    return merge(parse_runs(lines))
-
-
-def parse_runs(lines: Iterable[str]) -> list[Log]:
-    return split(lines, _Run)
-
-
 class _Run:
     def __init__(self) -> None:
-        self.found = Findings("stream")
+        self.found = Draft("stream")
         self.flavour = ""
         self.unit = ""  # of the table, once its header is read
         self.facts: dict[str, str] = {}
@@ -134,9 +124,8 @@ class _Run:
         conditions |= {name: int(facts[name]) for name in ("device", "threads") if name in facts}
         if "gpu" in facts or facts.get("implementation") in ("CUDA", "HIP"):
             conditions["processor"] = "gpu"
-        elif (
-            flavour == "mccalpin" or "threads" in facts
-        ):  # BabelStream's OpenMP may offload, and does not say
+        # BabelStream's OpenMP may offload, and does not say.
+        elif flavour == "mccalpin" or "threads" in facts:
             conditions["processor"] = "cpu"
         if word := _WORD_BYTES.get(facts.get("word", "")):
             conditions["precision"] = f"fp{8 * word}"
@@ -148,3 +137,7 @@ class _Run:
 
 def _spell(size_unit: str) -> str:
     return size_unit.upper().replace("I", "i").replace("KB", "kB")
+
+
+parse_runs = parser_of_runs(_Run)
+parse = merging(parse_runs)

@@ -16,11 +16,11 @@ the text shows the end of training). An excerpt is `ok`; a run that was killed b
 import re
 from collections.abc import Iterable
 
-from pytest_gpucert.tools.findings import Findings, finite
+from pytest_gpucert.tools.draft import Draft, finite
 from pytest_gpucert.tools.lines import NUMBER, clean, tells_of_a_stop
 from pytest_gpucert.tools.log import Log
 
-_VALUE = rf"(\d{{1,3}}(?:,\d{{3}}){{1,4}}(?:\.\d+)?(?!\d)|{NUMBER})"
+_VALUE = rf"(\d{{1,3}}(?:,\d{{3}}){{1,4}}(?:\.\d+)?(?!\d)|{NUMBER})(,\d+)?"
 _STEPS = {
     "megatron": re.compile(
         r"\biteration (?P<step>\d{1,9}) ?/ ?(?P<planned>\d{1,9}) \|.{0,200}?elapsed time per iter"
@@ -55,7 +55,7 @@ _Values = dict[tuple[str, str], float]
 
 
 def parse(lines: Iterable[str]) -> Log:
-    found = Findings("training-log")
+    found = Draft("training-log")
     steps: dict[int, _Values] = {}
     bridge: list[_Values] = []  # another rank prints these, without a step number
     stop, finished = "", False
@@ -85,7 +85,7 @@ def parse(lines: Iterable[str]) -> Log:
     return found.log()
 
 
-def _read_step(line: str, found: Findings) -> int | None:
+def _read_step(line: str, found: Draft) -> int | None:
     for framework, pattern in _STEPS.items():
         if (match := pattern.search(line)) and (step := finite(match["step"])) is not None:
             found.conditions["framework"] = framework
@@ -97,12 +97,13 @@ def _read_step(line: str, found: Findings) -> int | None:
     return None
 
 
-def _read_values(line: str, step: int, found: Findings) -> _Values:
-    values = {
-        (metric, unit): float(field[1].replace(",", "")) / divisor
-        for metric, unit, pattern, divisor in _FIELDS
-        if (field := pattern.search(line))
-    }
+def _read_values(line: str, step: int, found: Draft) -> _Values:
+    values = {}
+    for metric, unit, pattern, divisor in _FIELDS:
+        if (field := pattern.search(line)) and field[2]:
+            found.incomplete(f"the comma in `{field[0]}` of step {step} is ambiguous")
+        elif field:
+            values[metric, unit] = float(field[1].replace(",", "")) / divisor
     if _NAN_ITERATIONS.search(line):
         found.failed(f"step {step} counts NaN iterations")
     for metric in ("loss", "grad_norm"):
@@ -114,7 +115,7 @@ def _read_values(line: str, step: int, found: Findings) -> _Values:
     return values
 
 
-def _sum_up(steps: dict[int, _Values], found: Findings) -> None:
+def _sum_up(steps: dict[int, _Values], found: Draft) -> None:
     found.measure("steps", len(steps))
     if found.status == "failed" or any(("loss", "") in values for values in steps.values()):
         found.measure("valid", found.status != "failed")

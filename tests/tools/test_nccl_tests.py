@@ -135,3 +135,8 @@ def test_connections(messages, conditions):
 
 def test_a_row_without_speeds_is_no_result():
     assert NCCL.parse("40.00   60.00", "N/A   N/A").status == "incomplete"
+
+
+def test_no_break_spaces_do_not_hide_nccls_messages():
+    text = NCCL.text + "7ab:41:41 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM\n"
+    assert nccl_tests.parse([text.replace(" ", "\N{NO-BREAK SPACE}")]).conditions["transport"] == "P2P"

@@ -97,6 +97,13 @@ def test_no_bad_value_crashes(sample):
 
 
 @each_sample
+def test_a_decimal_comma_is_never_read_as_another_number(sample):
+    clean = sample.parse()
+    log = parse(sample.tool, re.sub(r"(?<=\s)(\d+)\.(\d+)(?=\s)", r"\1,\2", sample.text))
+    assert log.status != "ok" or log.measurements == clean.measurements
+
+
+@each_sample
 def test_no_other_tool_calls_it_ok(sample):
     assert [tool for tool in parsers() if parse(tool, sample.text).status == "ok"] == [sample.tool]
 
@@ -111,6 +118,7 @@ def test_no_other_tool_calls_it_ok(sample):
         "2026-01-01T00:00:00.123456789Z {}\n",
         "[pod/job-0/main] 2026-01-01T00:00:00.1+01:00 stdout F {}\n",
         "> {}\r\n",
+        "[root@n1 ~]# {}\n",
         "\x1b[0;31m    {}\x1b[0m  \r",
     ],
 )

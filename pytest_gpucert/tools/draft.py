@@ -1,8 +1,6 @@
 """A `Log` in the making."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 
 from pytest_gpucert.results import Measurement, Scalar
 from pytest_gpucert.tools.log import Log, Status
@@ -13,7 +11,7 @@ _ABSURD = 1e100  # means and spreads of such numbers overflow
 _BEST_TO_WORST: tuple[Status, ...] = ("ok", "incomplete", "failed")
 
 
-class Findings:
+class Draft:
     def __init__(self, tool: str) -> None:
         self.tool = tool
         self.status: Status = "ok"
@@ -64,19 +62,3 @@ def finite(value: object) -> float | None:
     if not math.isfinite(number):
         return None
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
-
-
-def merge(runs: Sequence[Log]) -> Log:
-    """Several runs as one log: values labelled by `run`, the worst status, the conditions that all share."""
-    if len(runs) == 1:
-        return runs[0]
-    found = Findings(runs[0].tool)
-    for number, run in enumerate(runs, 1):
-        found.measurements += (replace(m, labels={"run": number, **m.labels}) for m in run.measurements)
-        for problem in run.problems:
-            found.report(run.status, f"run {number}: {problem}")
-    for name, value in runs[0].conditions.items():
-        if all(run.conditions.get(name) == value for run in runs):
-            found.conditions[name] = value
-    found.conditions["runs"] = len(runs)
-    return found.log()
