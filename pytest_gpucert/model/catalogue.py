@@ -9,9 +9,10 @@ from pydantic import Field, StringConstraints, model_validator
 
 from pytest_gpucert.errors import BadInput, unknown
 from pytest_gpucert.files.document import Document, read_document
-from pytest_gpucert.files.schema import Bytes, Percent, Schema, in_unit, validate
+from pytest_gpucert.files.schema import Bytes, Percent, Schema, check_format, in_unit, validate
 from pytest_gpucert.model.fields import DTYPES, Bandwidth, Count
 
+_FORMAT = 1
 _Rate = Annotated[float, in_unit("TFLOP/s"), Field(ge=0.001, le=10**9)]
 _PciId = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}$")]
 
@@ -79,14 +80,16 @@ class Part(Schema):
 
 
 class _Catalogue(Schema):
+    format: int = _FORMAT
     parts: dict[str, dict[str, Any]] = Field(min_length=1)
 
 
 def read_parts(path: Path) -> tuple[Part, ...]:
     """Read a file of `parts:`, each under its name."""
-    document = read_document(path)
+    document = read_document(path).in_lower_case()
+    check_format(document, _FORMAT, required=False)
     given = validate(_Catalogue, document).parts
-    named = {name: {"title": name, **fields, "name": name.lower()} for name, fields in given.items()}
+    named = {name: {"title": name, **fields, "name": name} for name, fields in given.items()}
     completed = Document({"parts": named}, document.places)
     return tuple(validate(Part, completed, ("parts", name)) for name in named)
 

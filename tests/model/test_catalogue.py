@@ -83,3 +83,9 @@ def test_ones_own_part_takes_the_place_of_a_shipped_one(tmp_path):
 def test_a_mistake_in_a_part_is_named(tmp_path, right, wrong, message):
     with pytest.raises(BadInput, match=message):
         own(tmp_path, OWN.replace(right, wrong))
+
+
+def test_keys_may_be_in_any_case_and_a_newer_format_is_refused(tmp_path):
+    assert own(tmp_path, "format: 1\n" + OWN.replace("bf16", "BF16").replace("pcie", "PCIe")) == own(tmp_path)
+    with pytest.raises(BadInput, match="reads format 1, not 2"):
+        own(tmp_path, "format: 2\n" + OWN)
