@@ -25,6 +25,7 @@ struct double2 { double x, y; };
 struct ulonglong2 { unsigned long long x, y; };
 static thread_local struct { unsigned x, y; } blockIdx, threadIdx, blockDim{1, 1}, gridDim{1, 1};
 static unsigned long long atomicAdd(unsigned long long* to, unsigned long long n) { return (*to += n) - n; }
+static long long clock64() { static thread_local long long cycles; return cycles += 1000000; }
 static double __dmul_rn(double a, double b) { return a * b; }
 static long long __double_as_longlong(double x) { long long bits; memcpy(&bits, &x, 8); return bits; }
 extern "C" void enter_row(unsigned y) { blockIdx.y = y; }
@@ -35,17 +36,8 @@ extern "C" void enter_row(unsigned y) { blockIdx.y = y; }
 def _compiled(code):
     with TemporaryDirectory() as folder:
         library = Path(folder) / "kernels.so"
-        argv = [
-            "g++",
-            "-xc++",
-            "-std=c++17",
-            "-O1",
-            "-ffp-contract=off",
-            "-shared",
-            "-fPIC",
-            "-Wl,-Bsymbolic",
-        ]
-        subprocess.run([*argv, "-o", library, "-"], input=_ON_THE_CPU + code, text=True, check=True)
+        options = ["-xc++", "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-Wl,-Bsymbolic"]
+        subprocess.run(["g++", *options, "-o", library, "-"], input=_ON_THE_CPU + code, text=True, check=True)
         return ctypes.CDLL(str(library))
 
 
@@ -62,6 +54,11 @@ def _nothing():
 class CUDARuntimeError(Exception):
     def __init__(self, status):
         self.status = status
+
+
+class _Allocation:
+    def __init__(self, ptr):
+        self.ptr = ptr
 
 
 class _Array:
@@ -127,7 +124,7 @@ class EmulatedGpus:
     def allocate(self, size, place):
         array = np.zeros(size, np.uint8)
         self._memory[array.ctypes.data] = (place, array)
-        return SimpleNamespace(ptr=array.ctypes.data)
+        return _Allocation(array.ctypes.data)
 
     def _cupy(self):
         runtime = SimpleNamespace(

@@ -8,12 +8,12 @@ import pytest
 
 from pytest_gpucert.probes import cuda
 from pytest_gpucert.probes.cuda_errors import DriverError
-from tests.probes.emulated_cuda import emulated_cupy
+from tests.probes.emulated_cuda import EmulatedGpus
 from tests.probes.emulated_libraries import emulated_cublas_lt, emulated_cusolver
 
 
 @pytest.fixture(params=["emulated", "real"])
-def device(request, monkeypatch, tmp_path_factory):
+def device(request, monkeypatch):
     if request.param == "real":
         try:
             cuda.open_gpu(cuda.visible_gpus()[0])
@@ -23,7 +23,7 @@ def device(request, monkeypatch, tmp_path_factory):
     elif not shutil.which("g++"):
         pytest.skip("emulating a GPU needs g++")
     else:
-        monkeypatch.setitem(sys.modules, "cupy", emulated_cupy(tmp_path_factory.getbasetemp()))
+        EmulatedGpus(monkeypatch, free=64 * 2**20)
         monkeypatch.setitem(sys.modules, "nvmath.bindings.cublasLt", emulated_cublas_lt())
         for name in ("cusolver", "cusolverDn"):
             monkeypatch.setitem(sys.modules, f"nvmath.bindings.{name}", emulated_cusolver())

@@ -9,8 +9,8 @@ import pytest
 from pytest_gpucert.probes import burn_in_crew, cuda
 from pytest_gpucert.probes.burn_in_gpu import GpuLoads
 from tests.probes.burn_in_node import small_gpus
+from tests.probes.emulated_cuda import CUDARuntimeError
 from tests.probes.gpu import flip
-from tests.probes.simulated_cuda import CUDARuntimeError
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="emulating a GPU needs g++")
 
@@ -18,8 +18,8 @@ WINDOW = 0.2
 
 
 @pytest.fixture
-def make(monkeypatch, tmp_path_factory):
-    yield lambda count: small_gpus(monkeypatch, count, tmp_path_factory.getbasetemp())
+def make(monkeypatch):
+    yield lambda count: small_gpus(monkeypatch, count)
     cuda.kernel.cache_clear()
     cuda._module.cache_clear()
 

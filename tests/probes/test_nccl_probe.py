@@ -11,7 +11,7 @@ from pytest_gpucert.model.traffic import COLLECTIVES
 from pytest_gpucert.probes import cuda, nccl, nccl_collectives, nccl_library
 from pytest_gpucert.probes.nccl_layout import Layout
 from tests.jobs.communication import bench_of, causes, evidence_of, node_of, values
-from tests.probes.simulated_cuda import SimulatedGpus
+from tests.probes.emulated_cuda import EmulatedGpus
 from tests.probes.simulated_nccl import SimulatedNccl
 
 needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="the simulated GPUs need g++")
@@ -22,7 +22,7 @@ OVER_NVLINK = "node:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/direct
 
 @pytest.fixture
 def library(monkeypatch, request):
-    gpus = SimulatedGpus(monkeypatch, getattr(request, "param", 3))
+    gpus = EmulatedGpus(monkeypatch, getattr(request, "param", 3))
     simulated = SimulatedNccl(gpus)
     monkeypatch.setattr(nccl_library, "_library", lambda: simulated)
     monkeypatch.setattr(nccl, "visible_gpus", lambda: gpus.uuids)
