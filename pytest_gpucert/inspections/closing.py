@@ -8,7 +8,7 @@ from pytest_gpucert.hardware.counters import Counters, growth
 from pytest_gpucert.hardware.node import Gpu, Nic, Node
 from pytest_gpucert.hardware.readings import Count, Links
 from pytest_gpucert.inspections import new_errors, xids
-from pytest_gpucert.inspections.inspection import NO_GPU, inspection, outcome, unread
+from pytest_gpucert.inspections.inspection import NO_GPU, inspection, outcome
 from pytest_gpucert.results import Problem, Result, error, fault
 
 AFTER = inspection("health.after")
@@ -84,8 +84,7 @@ def _grown(before: Counters, after: Counters) -> tuple[Count, ...]:
 
 def _xids(before: Node, after: Node, baseline: Baseline) -> Iterator[Problem]:
     if before.kernel_log is None or after.kernel_log is None:
-        required = baseline.settings(xids.XID.name, xids.XidSettings).required
-        yield unread("the kernel log", required, "only root may read it")
+        yield xids.no_log(baseline)
     else:  # an application's Xid may be anyone's, or come from a benchmark that was cut off
         yield from xids.new(
             kernel.since(before.kernel_log, after.kernel_log), baseline, before.gpus, alone=False

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Gpu, Node
 from pytest_gpucert.hardware.readings import Links, PcieLink, pcie_rate
-from pytest_gpucert.inspections.inspection import Optional, inspection, missing, outcome, part_of
+from pytest_gpucert.inspections.inspection import OptionalReading, inspection, missing, outcome, part_of
 from pytest_gpucert.phrases import listed
 from pytest_gpucert.results import Problem, Result, fault, note
 
-HOST_LINK = inspection("topology.host_link", Optional, pcie_generation="", pcie_width="", c2c_links="")
+HOST_LINK = inspection("topology.host_link", OptionalReading, pcie_generation="", pcie_width="", c2c_links="")
 CHECKS = (HOST_LINK,)
 
 

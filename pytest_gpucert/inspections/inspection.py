@@ -16,13 +16,13 @@ NO_GPU = Result(problems=(error("not-run", "there is no GPU to inspect"),))
 _UNWANTED = re.compile("faults|errors|corrected|temperature|rows|processes|xids|redirecting")
 
 
-class Optional(Schema):
+class OptionalReading(Schema):
     """Settings of a check whose reading depends on the platform, the driver's age or being root."""
 
     required: bool = False
 
 
-class Required(Optional):
+class RequiredReading(OptionalReading):
     """Settings of a check whose reading every data-centre GPU offers, so that its absence cannot pass."""
 
     required: bool = True
@@ -54,7 +54,7 @@ def unread(what: str, required: bool, why: str = "") -> Problem:
 
 def missing(check: Check, baseline: Baseline, what: str, why: str = "") -> Problem:
     """A reading that is not available: an error if the baseline requires it, else a note."""
-    assert issubclass(check.settings, Optional)
+    assert issubclass(check.settings, OptionalReading)
     return unread(what, baseline.settings(check.name, check.settings).required, why)
 
 

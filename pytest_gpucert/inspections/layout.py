@@ -9,7 +9,7 @@ from pytest_gpucert.hardware.survey import still_training
 from pytest_gpucert.inspections import network, nvlink
 from pytest_gpucert.inspections.inspection import (
     NO_GPU,
-    Optional,
+    OptionalReading,
     inspection,
     missing,
     outcome,
@@ -21,7 +21,7 @@ from pytest_gpucert.results import Problem, Result, fault, note, warning
 
 NUMA = inspection("topology.numa", numa_nodes="")
 PEERS = inspection("topology.peers", pairs="")
-ACS = inspection("topology.acs", Optional, redirecting="")
+ACS = inspection("topology.acs", OptionalReading, redirecting="")
 NICS = inspection("topology.nics", gpus_with_nic="")
 CHECKS = (NUMA, PEERS, ACS, NICS)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Gpu
-from pytest_gpucert.inspections.inspection import Required, inspection, missing, outcome, unread
+from pytest_gpucert.inspections.inspection import RequiredReading, inspection, missing, outcome, unread
 from pytest_gpucert.phrases import counted
 from pytest_gpucert.results import Problem, Result, fault, warning
 
@@ -13,9 +13,14 @@ _MANY_CORRECTED = 1_000_000  # a storm reaches this within a minute of load
 _MOST_ROWS = 512  # remapped for uncorrectable errors; DCGM's limit
 
 ECC = inspection(
-    "health.ecc", Required, uncorrected="", corrected="", lifetime_uncorrected="", lifetime_corrected=""
+    "health.ecc",
+    RequiredReading,
+    uncorrected="",
+    corrected="",
+    lifetime_uncorrected="",
+    lifetime_corrected="",
 )
-REMAPPING = inspection("health.remapping", Required, rows="")
+REMAPPING = inspection("health.remapping", RequiredReading, rows="")
 CHECKS = (ECC, REMAPPING)
 
 

@@ -6,7 +6,14 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Gpu, Nic, Node
 from pytest_gpucert.hardware.readings import pcie_rate
 from pytest_gpucert.inspections.host_link import link_name
-from pytest_gpucert.inspections.inspection import Optional, inspection, missing, outcome, remark, unread
+from pytest_gpucert.inspections.inspection import (
+    OptionalReading,
+    inspection,
+    missing,
+    outcome,
+    remark,
+    unread,
+)
 from pytest_gpucert.inspections.versions import older
 from pytest_gpucert.phrases import counted, listed
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
@@ -17,7 +24,7 @@ _FULL = {"link_downed": 255, "link_error_recovery": 255, "symbol_error": 65535, 
 _SLOWEST_COMPUTE_PORT = 100  # Gb/s
 
 PORTS = inspection("network.ports", ports="", rate="Gb/s")
-ERRORS = inspection("network.errors", Optional, errors="")
+ERRORS = inspection("network.errors", OptionalReading, errors="")
 GPUDIRECT = inspection("network.gpudirect")
 CHECKS = (PORTS, ERRORS, GPUDIRECT)
 

@@ -12,7 +12,7 @@ from pytest_gpucert.hardware.readings import Links
 from pytest_gpucert.hardware.survey import still_training
 from pytest_gpucert.inspections.inspection import (
     NO_GPU,
-    Optional,
+    OptionalReading,
     inspection,
     missing,
     outcome,
@@ -25,7 +25,7 @@ from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.units import show, show_duration
 
 
-class ErrorSettings(Optional):
+class ErrorSettings(OptionalReading):
     max_recoveries: NonNegativeInt = 100  # of one link since the last reset; any at all gives a warning
 
 

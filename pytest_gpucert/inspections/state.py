@@ -7,7 +7,14 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.files.schema import in_unit
 from pytest_gpucert.hardware.node import Gpu
 from pytest_gpucert.hardware.readings import Process
-from pytest_gpucert.inspections.inspection import Optional, Required, inspection, missing, outcome, part_of
+from pytest_gpucert.inspections.inspection import (
+    OptionalReading,
+    RequiredReading,
+    inspection,
+    missing,
+    outcome,
+    part_of,
+)
 from pytest_gpucert.phrases import listed
 from pytest_gpucert.results import Problem, Result, error, fault, note, warning
 from pytest_gpucert.units import show, show_size
@@ -21,18 +28,18 @@ _SLOWDOWNS = {
 }
 
 
-class TemperatureSettings(Required):
+class TemperatureSettings(RequiredReading):
     min_margin: Annotated[float, in_unit("C")] = 10
 
 
-RECOVERY = inspection("health.recovery", Optional)
-CLOCKS = inspection("health.clocks", Required)
+RECOVERY = inspection("health.recovery", OptionalReading)
+CLOCKS = inspection("health.clocks", RequiredReading)
 TEMPERATURE = inspection(
     "health.temperature", TemperatureSettings, temperature="C", memory_temperature="C", margin="C"
 )
-POWER = inspection("health.power", Required, limit="W")
+POWER = inspection("health.power", RequiredReading, limit="W")
 MODES = inspection("health.modes")
-PROCESSES = inspection("health.processes", Optional, processes="")
+PROCESSES = inspection("health.processes", OptionalReading, processes="")
 CHECKS = (RECOVERY, CLOCKS, TEMPERATURE, POWER, MODES, PROCESSES)
 
 

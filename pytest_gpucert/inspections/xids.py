@@ -9,7 +9,7 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.files.schema import Seconds
 from pytest_gpucert.hardware.node import Gpu, Node
 from pytest_gpucert.hardware.readings import KernelMessage
-from pytest_gpucert.inspections.inspection import Optional, inspection, outcome, unread
+from pytest_gpucert.inspections.inspection import OptionalReading, inspection, missing, outcome
 from pytest_gpucert.results import Problem, Result, fault, note, warning
 from pytest_gpucert.tools.kernel_log import Event, events
 from pytest_gpucert.units import show_duration
@@ -46,7 +46,7 @@ _MEANINGS = {
 } | dict.fromkeys(_TAGGED, "NVLink error")
 
 
-class XidSettings(Optional):
+class XidSettings(OptionalReading):
     """The lists move codes, of Xids or SXids, into those classes."""
 
     fatal: tuple[PositiveInt, ...] = ()
@@ -114,11 +114,15 @@ def new(
             yield (warning if kind == "suspect" else note)("xid", text, *parts)
 
 
+def no_log(baseline: Baseline) -> Problem:
+    return missing(XID, baseline, "the kernel log", "only root may read it")
+
+
 def earlier(node: Node, baseline: Baseline) -> Result:
     """Those from before the run. One that comes during a benchmark fails that benchmark."""
     policy = baseline.settings(XID.name, XidSettings)
     if node.kernel_log is None:
-        return outcome(XID, [unread("the kernel log", policy.required, "only root may read it")])
+        return outcome(XID, [no_log(baseline)])
     found = list(reported(node.kernel_log))
     problems = [_judge_earlier(event, message, node, policy) for event, message in found]
     return outcome(XID, problems, xids=sum(message.times for _, message in found))
