@@ -60,6 +60,11 @@ def _counts(gpu: Gpu, first: Gpu) -> Counters:
         "pending memory repairs": rows.pending,
         "recovery requests": gpu.recovery not in (None, "none"),
     }
+    # A sound GPU has some of these two, so they are new only against a first reading.
+    if first.ecc.corrected is None:
+        del whole["corrected ECC errors"]
+    if first.remapping.uncorrected is None:
+        del whole["remapped rows"]
     counts: dict[tuple[str, int | None], int] = {(name, None): int(v or 0) for name, v in whole.items()}
     for kind, links, was in (("NVLink", gpu.nvlinks, first.nvlinks), ("C2C", gpu.c2c, first.c2c)):
         links, was = links or Links(), was or Links()

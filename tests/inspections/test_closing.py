@@ -115,3 +115,12 @@ def test_an_error_after_the_last_benchmark_fails_the_run(certify_on):
     run = certify_on(machine, "h200-1gpu.yaml", "--gpucert-level=quick")
     assert (run.exit_code, run.having("failed", "error")) == (1, ["test_after_the_run"])
     assert blame(run.record.findings) == ["fault ecc-uncorrected gpu0"]
+
+
+@pytest.mark.parametrize("call", ["GetRemappedRows", "GetTotalEccErrors"])
+def test_old_errors_that_the_first_picture_could_not_read_are_not_new(call):
+    machine = small_tray()
+    gpu = machine.gpus[1]
+    gpu.remapped, gpu.corrected = (2, 0, 0, 0), 5000
+    gpu.refusals, gpu.afterwards = {call: pynvml.NVML_ERROR_TIMEOUT}, {"refusals": {}}
+    assert complaints(closed(machine)) == []
