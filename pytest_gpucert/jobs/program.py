@@ -20,6 +20,10 @@ class Program:
     parse: Callable[[str], Iterable[Measurement]]  # given the standard output
     deadline: float = 60  # seconds
 
+    def __post_init__(self) -> None:
+        if isinstance(self.argv, str) or not self.argv:
+            raise TypeError(f"argv is a list of the program and its arguments, not {self.argv!r}")
+
     @property
     def variant(self) -> str:
         """Two tests of one check that differ in their arguments must not share a run."""
