@@ -114,7 +114,7 @@ def _read(paths: Sequence[Path], reader: FigureReader) -> tuple[list[Kept], list
 def _told_apart(machines: Sequence[Kept]) -> Iterator[Kept]:
     """Machines of one name go by their records' folders too."""
     names = Counter(kept.run.host for kept in machines)
-    top = os.path.commonpath([Path(kept.run.record).absolute() for kept in machines] or ["/"])
+    top = os.path.commonpath([Path(kept.run.record).absolute() for kept in machines]) if machines else ""
     for kept in machines:
         if names[kept.run.host] > 1:
             name = f"{kept.run.host} ({os.path.relpath(kept.run.record, top)})"
