@@ -3,6 +3,7 @@
 import json
 
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 
 from pytest_gpucert.baseline.check import BURN_IN_PREFIX, LEVELS, SITE_PREFIX
 from pytest_gpucert.baseline.schema import BaselineFile
@@ -62,9 +63,31 @@ def checks_page():
     return "\n".join(lines) + "\n"
 
 
+class HandWritten(GenerateJsonSchema):
+    """Where text is wanted, YAML's numbers and booleans are read as text too. A quantity needs its unit."""
+
+    def str_schema(self, schema):
+        return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
+
+    def function_before_schema(self, schema):
+        if schema.get("json_schema_input_schema") == {"type": "str"}:
+            return {"type": "string"}
+        return super().function_before_schema(schema)
+
+    def default_schema(self, schema):
+        """The default and the bounds of a quantity have lost their unit, and are left out."""
+        found = super().default_schema(schema)
+        if found.get("type") == "string" and not isinstance(found.get("default"), str):
+            found.pop("default", None)
+        for choice in found.get("anyOf", ()):
+            for bound in ("ge", "gt", "le", "lt"):
+                choice.pop(bound, None)
+        return found
+
+
 def baseline_schema():
     """A file that extends another may give any key as null, to remove it."""
-    schema = BaselineFile.model_json_schema()
+    schema = BaselineFile.model_json_schema(schema_generator=HandWritten)
     for part in (schema, *schema["$defs"].values()):
         for name, member in part.get("properties", {}).items():
             if name in ("checks", "limits"):
@@ -73,18 +96,17 @@ def baseline_schema():
                 part["properties"][name] = {"anyOf": [member, {"type": "null"}]}
     names = {"anyOf": [{"enum": sorted(known_checks())}, {"pattern": f"^{SITE_PREFIX.replace('.', '[.]')}"}]}
     schema["properties"]["checks"]["anyOf"][0]["propertyNames"] = names
-    schema["$defs"]["Case"]["properties"]["when"]["additionalProperties"] = {
-        "type": ["boolean", "number", "string"]
-    }
     return schema
 
 
 def files():
     schemas = {
         "baseline": baseline_schema(),
-        "site": Site.model_json_schema(),
+        "site": Site.model_json_schema(schema_generator=HandWritten),
         "record": TypeAdapter(Record).json_schema(),
     }
+    for schema in schemas.values():
+        schema["properties"]["format"] = {"const": 1}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {"docs/checks.md": checks_page()} | {
         f"schemas/{name}.json": json.dumps(dialect | schema, indent=1) + "\n"
