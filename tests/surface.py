@@ -20,6 +20,7 @@ from pytest_gpucert.checks import known_checks
 from pytest_gpucert.cli import app
 from pytest_gpucert.diagnosis.table import causes
 from pytest_gpucert.model.catalogue import Part, parts
+from pytest_gpucert.record.store import read_record
 from tests import generated, runs
 from tests.fleet.cluster import clusters
 from tests.simulation.benchmarks import Simulation
@@ -108,6 +109,12 @@ def of_pytest(folder):
     slow = Simulation(gb200_tray(), {"gemm.fp32 gpu3": 0.9})
     for name, machine in {"good": gb200_tray(), "slow": slow}.items():
         runs.certify(folder, machine, "gb200", "--gpucert-level=quick", out=name)
+    pair = clusters.narrowed(folder, "gb200-nvl72", pair="nccl.all_reduce")
+    rack = clusters.certify(folder / "rack", cluster_of(gb200_tray, 2, 2), pair, "--gpucert-level=quick")
+    for check in (*rack.record.checks, *read_record(folder / "good").checks):
+        # Some names stand in a record, though no baseline lists them.
+        yield f"check {check.check}"
+        yield from (f"check {check.check} metric {m.metric} {m.unit}".strip() for m in check.measurements)
     for suite in JUnitXml.fromfile(str(folder / "slow/junit.xml")):
         yield from (f"junit {each.name}" for each in suite.properties())
 
