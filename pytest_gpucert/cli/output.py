@@ -1,5 +1,6 @@
 """What the subcommands share: `--json`, `-o`, `--site`, and the exit codes."""
 
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -21,6 +22,17 @@ def answer(data: Any, text: str, as_json: bool, output: Path | None, good: bool 
     if output:
         write_whole(output, body + "\n")
     else:
-        sys.stdout.write(body + "\n")
+        _print(body + "\n")
     if not good:
         raise typer.Exit(1)
+
+
+def _print(text: str) -> None:
+    """Flushed here: at exit, Python can lose the error of a full disk and end with 0."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError:
+        with contextlib.suppress(OSError):
+            sys.stdout.close()  # or the exit would try again
+        raise

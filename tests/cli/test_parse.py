@@ -1,9 +1,11 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from tests.runs import environment
 from tests.tools.samples import NCCL, NVBANDWIDTH
 
 
@@ -54,3 +56,18 @@ def test_bad_input_exits_2_with_one_line(arguments, message):
     run = gpucert_parse(*arguments, text="hello\n")
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert message in run.stderr
+
+
+@pytest.mark.parametrize("runs", [1, 8, 40])  # Python's buffers make each length fail in its own way
+def test_standard_output_on_a_full_disk_is_no_pass(runs):
+    argv = [Path(sys.executable).with_name("gpucert"), "parse", "-"]
+    with Path("/dev/full").open("w") as full:
+        run = subprocess.run(
+            argv,
+            input=NCCL.text * runs,
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=environment(PYTHONUNBUFFERED=""),
+        )
+    assert (run.returncode, run.stderr) == (2, "gpucert: [Errno 28] No space left on device\n")
