@@ -7,3 +7,12 @@ _HOME = _PACKAGE if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent
 
 SUITES = _HOME / "suites"
 BASELINES = _HOME / "baselines"
+
+
+def shipped_id(suite: Path) -> str:
+    """How the ids of its tests begin, wherever the suites lie."""
+    return f"suites/{suite.name}"
+
+
+def is_shipped(test_id: str) -> bool:
+    return test_id.startswith("suites/")

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 
 from pytest_gpucert.baseline.check import Level
 from pytest_gpucert.baseline.schema import Baseline, reaches
+from pytest_gpucert.files.shipped import is_shipped
 from pytest_gpucert.jobs.cluster.checks import NODE, PREFIX
 from pytest_gpucert.judging.outcome import Test, certify
 from pytest_gpucert.judging.verdict import verdict_of
@@ -58,7 +59,7 @@ def discrepancies(record: Record, replayed: Record, own: Baseline) -> Iterator[s
     again = {check.id: check for check in replayed.checks}
     # The site's test files are not at hand, so their stored measurements are judged instead.
     for check in record.checks:
-        if not check.id.startswith("suites/"):
+        if not is_shipped(check.id):
             again.pop(f"baseline::{check.check}", None)
             limited = check.check in own.checks and own.checks[check.check].has_limits()
             again[check.id] = _judged_again(check, record, own) if limited else check

@@ -1,13 +1,14 @@
 """What the record says of all that did not run, and how to run it again."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 
+from pytest_gpucert.files.shipped import is_shipped
 from pytest_gpucert.jobs.cluster.checks import ISOLATION, PREFIX
 from pytest_gpucert.judging.amend import with_history
 from pytest_gpucert.judging.outcome import Test, unjudged
 from pytest_gpucert.plugin.certification import Certification
+from pytest_gpucert.plugin.options import command_line
 from pytest_gpucert.plugin.plan import Planned, Stage
 from pytest_gpucert.record.schema import CheckRecord
 from pytest_gpucert.results import Problem, error, note
@@ -36,7 +37,7 @@ def unanswered(
     orphans = _orphans(now, plan)
     entries |= {check.id: check for check in orphans}
     tested = {each.test.check for each in plan if each.stage != Stage.COMPARE}
-    tested |= {check.check for check in (*results.values(), *orphans) if not check.id.startswith("suites/")}
+    tested |= {check.check for check in (*results.values(), *orphans) if not is_shipped(check.id)}
     for name in [name for name in now.required if name not in tested]:
         test = Test(f"baseline::{name}", name)
         entries[test.id] = unjudged(test, "not-run", _untested(now, name) if plan else cut_off)
@@ -50,7 +51,7 @@ def _orphans(now: Certification, plan: Sequence[Planned]) -> list[CheckRecord]:
     planned = {name for each in plan for name in (each.test.id, each.test.id.partition("::")[0])}
 
     def stays(check: CheckRecord) -> bool:
-        still_good = not check.id.startswith("suites/") and check.id not in now.stale
+        still_good = not is_shipped(check.id) and check.id not in now.stale
         return check.id != _BROKE.id and (still_good or check.outcome in ("failed", "error", "not-run"))
 
     return [check for id_, check in now.carried.items() if id_ not in planned and stays(check)]
@@ -75,20 +76,11 @@ def retest_command(now: Certification, tests: Sequence[str], afresh: bool) -> st
     chosen = options.baseline is None or (
         options.baseline == "auto" and not now.baseline.name.startswith("_")
     )
-    words = [
-        "pytest",
-        f"--gpucert-baseline={now.baseline.name if chosen else options.baseline}",
-        *options.own_tests,
-    ]
-    words += [f"--gpucert-site={options.site}"] if options.site else []
-    words += [f"--gpucert-engine={options.engine}"] if options.engine != "auto" else []
+    baseline = now.baseline.name if chosen else options.baseline
     if afresh or options.replay:
-        words += [f"--gpucert-level={now.record.level}"] if now.record.level != "standard" else []
-        return shlex.join(
-            words + ([f"--gpucert-burn-in={now.record.burn_in:g}s"] if now.record.burn_in else [])
-        )
-    few = len(tests) <= _MOST_IDS and all(test.startswith("suites/") for test in tests)
-    return shlex.join([*words, f"--gpucert-amend={shown_folder(now)}", *(tests if few else ["--lf"])])
+        return command_line(options, baseline, level=now.record.level, burn_in=now.record.burn_in)
+    few = len(tests) <= _MOST_IDS and all(map(is_shipped, tests))
+    return command_line(options, baseline, *(tests if few else ["--lf"]), amend=shown_folder(now))
 
 
 def shown_folder(now: Certification) -> str:

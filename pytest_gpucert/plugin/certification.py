@@ -27,7 +27,7 @@ from pytest_gpucert.site.schema import Site, read_site
 _BEARS_ON_RESULT = re.compile(
     r"(NCCL|CUDA|CUBLAS|CUSOLVER|NVIDIA_TF32|NVIDIA_VISIBLE|UCX|FI|OMP|OMPI_MCA|OPENBLAS|HPL)_"
 )
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH")
+_SECRET = re.compile(r"(?<!_P)KEY|TOKEN|SECRET|(?<!BY)PASS|CREDENTIAL|AUTH")  # a PKEY names a partition
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,13 @@ def runner_for(options: Options, folder: Path, site: Site, stand_in: Door | None
 
 def begin(
     options: Options, folder: Path, stand_in: Door | None, announce: Callable[[Record], None]
-) -> tuple[Site, Record | None, Baseline | None, Record]:
-    """The site, any earlier record, the baseline unless it is `auto`, and the RUNNING record.
+) -> tuple[Site, Baseline | None, Record]:
+    """The site, the baseline unless it is `auto`, and the RUNNING record.
 
     `announce` is given that record once the input is known to be good, before anything can hang.
     """
     site = read_site(options.site)
-    source = options.source
-    earlier = store.read_record(source) if source else None
+    source, earlier = options.source, options.earlier
     baseline = _named_baseline(options, earlier, site)
     origin: Origin = "replay" if options.replay else "simulated" if stand_in else "live"
     record = _running(options, origin, baseline, earlier, site)
@@ -72,7 +71,7 @@ def begin(
     announce(record)
     if source and options.replay:
         _copy_evidence(source, folder)
-    return site, earlier, baseline, record
+    return site, baseline, record
 
 
 def chosen_baseline(choice: auto.Choice, site: Site, record: Record) -> Baseline:
@@ -84,7 +83,8 @@ def chosen_baseline(choice: auto.Choice, site: Site, record: Record) -> Baseline
 def prepare(
     options: Options, folder: Path, stand_in: Door | None, announce: Callable[[Record], None]
 ) -> Certification:
-    site, earlier, baseline, record = begin(options, folder, stand_in, announce)
+    site, baseline, record = begin(options, folder, stand_in, announce)
+    earlier = options.earlier
     node, why = runner_for(options, folder, site, stand_in).survey(), ""
     if baseline is None:
         choice = auto.choose(node, site.own_parts())

@@ -1,11 +1,10 @@
 """`--gpucert-hosts`: the same ledger and reports, with nodes and groups as the tests."""
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import pytest
@@ -26,7 +25,7 @@ from pytest_gpucert.jobs.cluster.checks import ISOLATION, LAYOUT, NODE
 from pytest_gpucert.plugin.certification import Certification, baseline_record, begin, chosen_baseline
 from pytest_gpucert.plugin.collection import CLUSTER_SUITE, Collection
 from pytest_gpucert.plugin.ledger import Ledger
-from pytest_gpucert.plugin.options import Options
+from pytest_gpucert.plugin.options import Options, command_line
 from pytest_gpucert.plugin.outcomes import settle
 from pytest_gpucert.plugin.plan import Planned, Stage
 from pytest_gpucert.record import store
@@ -53,17 +52,12 @@ class ClusterCertification(Certification):
             at = listed.index(hosts[0])
             near = listed[max(0, at - 1) :][:_FEWEST_TO_ISOLATE] + listed[-_FEWEST_TO_ISOLATE:]
             hosts = tuple(dict.fromkeys((*hosts, *near)))[: max(len(hosts), _FEWEST_TO_ISOLATE)]
-        words = ["pytest", f"--gpucert-baseline={options.baseline or self.baseline.name}", *options.own_tests]
-        words += [f"--gpucert-hosts={folded(hosts or listed)}"]
-        words += [f"--gpucert-site={options.site}"] if options.site else []
-        words += [f"--gpucert-engine={options.engine}"] if options.engine != "auto" else []
-        words += [f"--gpucert-level={level}"] if level != "standard" else []
+        baseline = options.baseline or self.baseline.name
+        again = partial(command_line, options, baseline, hosts=folded(hosts or listed), level=level)
         if not between:
-            words += [f"--gpucert-burn-in={self.record.burn_in:g}s"] if self.record.burn_in else []
-            words += ["-k", "test_node"]
-        elif 0 < len(hosts) < len(listed) and LAYOUT.name in self.required:
-            words += ["-k", "not layout"]
-        return shlex.join(words)
+            return again("-k", "test_node", burn_in=self.record.burn_in)
+        some = 0 < len(hosts) < len(listed)
+        return again("-k", "not layout") if some and LAYOUT.name in self.required else again()
 
 
 def prepare_cluster(
@@ -76,7 +70,8 @@ def prepare_cluster(
     if options.replay and options.hosts:
         raise BadInput("a replay takes its hosts from the record; leave out --gpucert-hosts")
     listed = () if options.replay else read_hosts(options.hosts or "", os.environ)
-    site, earlier, baseline, record = begin(
+    earlier = options.earlier
+    site, baseline, record = begin(
         options, folder, stand_in, lambda each: announce(replace(each, hosts=listed))
     )
     hosts = tuple(checked(host, str(options.replay)) for host in earlier.hosts) if earlier else listed

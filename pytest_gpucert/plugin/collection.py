@@ -11,7 +11,7 @@ import pytest
 
 from pytest_gpucert.baseline.check import BURN_IN_PREFIX, SITE_PREFIX
 from pytest_gpucert.errors import unknown
-from pytest_gpucert.files.shipped import SUITES
+from pytest_gpucert.files.shipped import SUITES, is_shipped, shipped_id
 from pytest_gpucert.hardware.node import Gpu, GpuPair, Node, Subject
 from pytest_gpucert.inspections.closing import AFTER
 from pytest_gpucert.judging.amend import always_again
@@ -53,7 +53,7 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module:
         shipped = module_path.resolve().parent == SUITES
-        nodeid = f"suites/{module_path.name}" if shipped else own_id(module_path)
+        nodeid = shipped_id(module_path) if shipped else own_id(module_path)
         return pytest.Module.from_parent(parent, path=module_path, nodeid=nodeid)
 
     @pytest.hookimpl(wrapper=True)
@@ -148,9 +148,7 @@ class Collection:
             return required and self.siblings[check] > 1
         self.siblings[check] += bool(planned.test.parts)
         # A site's test that the baseline forgot must show, not vanish.
-        return required or not (
-            check in self.certification.baseline.checks or item.nodeid.startswith("suites/")
-        )
+        return required or not (check in self.certification.baseline.checks or is_shipped(item.nodeid))
 
     def _in_turn(self, items: list[pytest.Item]) -> dict[pytest.Item, Planned]:
         families = [name.partition(".")[0] for name in self.required]

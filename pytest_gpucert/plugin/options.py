@@ -4,15 +4,17 @@ import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
 from pytest_gpucert import units
 from pytest_gpucert.baseline.check import LEVELS, Level
 from pytest_gpucert.errors import BadInput, one_of
-from pytest_gpucert.files.shipped import SUITES
+from pytest_gpucert.files.shipped import SUITES, is_shipped, shipped_id
 from pytest_gpucert.jobs.job import Engine
 from pytest_gpucert.record import store
+from pytest_gpucert.record.schema import Record
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Options:
         """The folder of the record to replay or amend."""
         given = self.replay or self.amend
         return given and store.folder_of(given)
+
+    @cached_property
+    def earlier(self) -> Record | None:
+        """That record."""
+        return store.read_record(self.source) if self.source else None
 
 
 def read_options(given: Namespace, typed: Namespace) -> Options:
@@ -72,7 +79,7 @@ def split_arguments(arguments: Sequence[str]) -> tuple[tuple[str, ...], tuple[st
         name, mark, test = argument.partition("::")
         path = Path(name) if Path(name).exists() else SUITES.parent / name
         if path.resolve().parent == SUITES and path.exists():
-            ids.append(f"suites/{path.name}{mark}{test}")
+            ids.append(f"{shipped_id(path)}{mark}{test}")
         elif path.resolve() != SUITES:
             if not Path(name).exists():
                 raise BadInput(f"{name}: no such test file or folder")
@@ -84,7 +91,30 @@ def split_arguments(arguments: Sequence[str]) -> tuple[tuple[str, ...], tuple[st
 def own_id(path: Path) -> str:
     """A site's test file as its ids begin: its path from here, whatever pytest takes for the root."""
     path = path.resolve()
-    return path.relative_to(Path.cwd()).as_posix() if path.is_relative_to(Path.cwd()) else path.name
+    name = path.relative_to(Path.cwd()).as_posix() if path.is_relative_to(Path.cwd()) else path.name
+    return f"./{name}" if is_shipped(name) else name  # a site may call its folder as we do ours
+
+
+def command_line(
+    options: Options,
+    baseline: str | None,
+    *selection: str,
+    hosts: str = "",
+    level: Level = "standard",
+    burn_in: float = 0,
+    amend: str = "",
+) -> str:
+    """For another run with the same site, engine and tests of the site's. Defaults go unsaid."""
+    given = {
+        "hosts": hosts,
+        "site": options.site,
+        "engine": options.engine != "auto" and options.engine,
+        "level": level != "standard" and level,
+        "burn-in": burn_in and f"{burn_in:.15g}s",
+        "amend": amend,
+    }
+    words = [f"--gpucert-{name}={value}" for name, value in given.items() if value]
+    return shlex.join(["pytest", f"--gpucert-baseline={baseline}", *options.own_tests, *words, *selection])
 
 
 def _selection(typed: Namespace) -> str | None:

@@ -8,16 +8,15 @@ from typing import Any
 import pytest
 
 from pytest_gpucert.baseline.schema import Baseline
+from pytest_gpucert.files.shipped import is_shipped
 from pytest_gpucert.files.text import printable
-from pytest_gpucert.judging.outcome import Test, unjudged
+from pytest_gpucert.judging.outcome import Test, conclude, unjudged
 from pytest_gpucert.plugin.certification import Certification
 from pytest_gpucert.plugin.collection import PLANNED
 from pytest_gpucert.plugin.plan import is_open
-from pytest_gpucert.record.schema import CheckRecord
+from pytest_gpucert.record.schema import ACCEPTED, CheckRecord
 from pytest_gpucert.record.store import CHECK
 from pytest_gpucert.results import error, fault
-
-GOOD = ("passed", "waived")
 
 _SETTLED = pytest.StashKey[CheckRecord]()
 
@@ -26,7 +25,7 @@ def settle(item: pytest.Item, check: CheckRecord) -> None:
     if _SETTLED in item.stash:
         raise RuntimeError("a test certifies one result; parametrize it to certify more")
     item.stash[_SETTLED] = check
-    if check.outcome not in GOOD:
+    if check.outcome not in ACCEPTED:
         pytest.fail(printable(check.message), pytrace=False)
 
 
@@ -42,13 +41,13 @@ def attached(report: pytest.TestReport) -> CheckRecord | None:
 
 class Outcomes:
     def __init__(self, certification: Certification) -> None:
-        self.folder, self.baseline = certification.folder, certification.baseline
+        self.certification = certification
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         # Stopping the workers lets go of the tests that they were holding, out of turn.
         planned = item.stash[PLANNED]
-        if not is_open(self.folder, planned.stage):
+        if not is_open(self.certification.folder, planned.stage):
             settle(item, unjudged(planned.test, "not-run", error("not-run", "the run was stopped first")))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -60,13 +59,15 @@ class Outcomes:
         check = item.stash.get(_SETTLED, None)
         if report.passed and report.when != "call":
             return report
-        if check is None or check.outcome in GOOD:
-            check = (
-                _mishap(item, call, report, expected_to_fail) or check or _uncertified(item, self.baseline)
-            )
+        if check is None or check.outcome in ACCEPTED:
+            now = self.certification
+            mishap = _mishap(item, call, report, expected_to_fail, now)
+            check = mishap or check or _uncertified(item, now.baseline)
             item.stash[_SETTLED] = check
-        if check.outcome not in GOOD and not report.failed:
+        if check.outcome not in ACCEPTED and not report.failed:
             report.outcome, report.longrepr = "failed", printable(check.message)
+        elif check.outcome == "waived" and report.failed:
+            report.outcome, report.longrepr = "passed", None
         attach(report, check)
         return report
 
@@ -79,7 +80,11 @@ class Outcomes:
 
 
 def _mishap(
-    item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport, expected_to_fail: bool
+    item: pytest.Item,
+    call: pytest.CallInfo[None],
+    report: pytest.TestReport,
+    expected_to_fail: bool,
+    now: Certification,
 ) -> CheckRecord | None:
     test: Test = item.stash[PLANNED].test
     if expected_to_fail:
@@ -91,15 +96,27 @@ def _mishap(
     text = (call.excinfo.exconly(tryshort=True) if call.excinfo else report.longreprtext).partition("\n")[0]
     # A site's own assertion is its judgement of the node; any other exception is a test that broke.
     asserted = call.excinfo and call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))
-    if asserted and report.when == "call" and not test.id.startswith("suites/"):
-        return unjudged(test, "failed", fault("site-test", text))
+    if asserted and report.when == "call" and not is_shipped(test.id):
+        problem = fault("site-test", text)
+        if _must_certify(item, now.baseline):  # no waiver can stand in for its measurements
+            return unjudged(test, "failed", problem)
+        return conclude(test, [problem], (), now.baseline, now.node)
     return unjudged(test, "error", error("test-error", text))
+
+
+def _must_certify(item: pytest.Item, baseline: Baseline) -> bool:
+    check = item.stash[PLANNED].test.check
+    limited = check in baseline.checks and baseline.checks[check].has_limits()
+    return (
+        limited
+        or bool(item.get_closest_marker("certifies"))
+        or "certify" in getattr(item, "fixturenames", ())
+    )
 
 
 def _uncertified(item: pytest.Item, baseline: Baseline) -> CheckRecord:
     test = item.stash[PLANNED].test
-    limited = test.check in baseline.checks and baseline.checks[test.check].has_limits()
-    if limited or item.get_closest_marker("certifies") or "certify" in getattr(item, "fixturenames", ()):
+    if _must_certify(item, baseline):
         return unjudged(test, "error", error("test-error", "the test ended without calling certify"))
     return CheckRecord(test.id, test.check, "passed", test.line("its assertions held"), test.parts)
 

@@ -12,10 +12,11 @@ import pytest
 
 from pytest_gpucert.baseline.check import BURN_IN_PREFIX
 from pytest_gpucert.files.text import printable
+from pytest_gpucert.phrases import as_lines
 from pytest_gpucert.plugin.accounts import shown_folder
 from pytest_gpucert.plugin.certification import Certification
 from pytest_gpucert.plugin.plan import Planned, Stage, read_plan
-from pytest_gpucert.record.schema import CheckRecord, Record
+from pytest_gpucert.record.schema import WORST_FIRST, CheckRecord, Record
 from pytest_gpucert.reports.terminal import summary
 from pytest_gpucert.units import show_duration
 
@@ -59,9 +60,8 @@ class Progress:
         kinds = Counter(gpu.name for node in now.record.nodes for gpu in node.gpus)
         gpus = ", ".join(f"{count} x {name}" for name, count in kinds.items()) or "no GPU"
         why = f" (auto: {now.why_baseline})" if now.why_baseline else ""
-        return printable(
-            f"gpucert: {now.node.hostname}, {gpus}; {now.baseline.name}{why}; {now.record.level} level"
-        )
+        line = f"gpucert: {now.node.hostname}, {gpus}; {now.baseline.name}{why}; {now.record.level} level"
+        return printable(as_lines([line]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_report_teststatus(self) -> Generator[None, Any, Any]:
@@ -81,9 +81,7 @@ class Progress:
         if expected == 1 or (check.outcome != "passed" and counts[check.outcome] <= _MOST_LINES):
             self._line(check.outcome, check.message)
         if counts.total() == expected > 1:
-            worst = next(
-                (each for each in ("failed", "error", "not-run", "waived") if counts[each]), "passed"
-            )
+            worst = next(each for each in WORST_FIRST if counts[each])
             self._line(worst, f"{group[0]}: " + ", ".join(f"{n} {each}" for each, n in counts.items()))
 
     def say(self, text: str, **markup: bool) -> None:

@@ -141,7 +141,7 @@ def _preparation(
     options: Options,
 ) -> Callable[[Options, Path, Door | None, Callable[[Record], None]], Certification]:
     """One node's run loads nothing of a cluster's."""
-    if options.hosts is None and not (options.source and store.read_record(options.source).hosts):
+    if options.hosts is None and not (options.earlier and options.earlier.hosts):
         return prepare
     from pytest_gpucert.plugin.cluster import prepare_cluster
 

@@ -143,6 +143,11 @@ def test_a_waiver_passes_and_shows(certify_on, tmp_path):
 
 def test_only_what_bears_on_the_result_is_kept_of_the_environment(certify_on):
     variables = {"NCCL_ALGO": "Ring", "HF_TOKEN": "hunter2", "NVIDIA_API_KEY": "hunter2"}
+    variables |= {"NCCL_IB_PKEY": "2", "UCX_BYPASS": "y", "NCCL_APPKEY": "hunter2", "FI_PASSWORD": "hunter2"}
     run = certify_on(one_gpu_vm(), "h200-1gpu", "--gpucert-level=quick", **variables)
-    assert run.record.environment["NCCL_ALGO"] == "Ring"
+    assert [run.record.environment[name] for name in ("NCCL_ALGO", "NCCL_IB_PKEY", "UCX_BYPASS")] == [
+        "Ring",
+        "2",
+        "y",
+    ]
     assert not [path for path in run.folder.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
