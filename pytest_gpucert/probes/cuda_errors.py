@@ -44,7 +44,7 @@ def explain(failure: BaseException, extra: str) -> Problem:
     status = getattr(failure, "status", None) if kinds & _WITH_CUDA_STATUS else None
     lines = [line.strip() for line in str(failure).splitlines() if line.strip(" =")]
     said = lines[0][:200] if lines else "no message"
-    install = f"pip install 'pytest-gpucert[{extra}]'"
+    install = f"in the project's folder, run: pip install '.[{extra}]'"
     if isinstance(failure, Unavailable):
         return error("unavailable", said)
     if isinstance(failure, NotVisible):

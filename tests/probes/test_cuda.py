@@ -101,7 +101,7 @@ def test_no_failure_loses_a_later_check_even_if_it_breaks_the_context(serve):
 def test_a_missing_cupy_names_the_extra_that_fits_the_driver(serve, version, extra):
     (result,) = serve(FIRST, "good", NO_CUPY="1", DRIVER_VERSION=version)
     assert told([result]) == [[("error", "unavailable")]]
-    assert f"pytest-gpucert[{extra}]" in result["problems"][0]["message"]
+    assert f"pip install '.[{extra}]'" in result["problems"][0]["message"]
 
 
 def raised(name, message="", status=None):
