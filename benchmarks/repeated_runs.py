@@ -1,7 +1,7 @@
 """How fast, how repeatable and how keen a verdict is: `python -m benchmarks.repeated_runs FOLDER`.
 
-Needs one idle GPU. Times each level, learns a baseline from half of the standard runs, judges the other half by
-it, and then a run that another process disturbs. The records stay in FOLDER.
+Needs one idle GPU. Times each level, learns a baseline from half of the standard runs, judges the other
+half by it, and then a run that another process disturbs. The records stay in FOLDER.
 """
 
 import argparse
@@ -55,8 +55,9 @@ def disturb(folder, baseline):
                 intruder.kill()
     print(f"with {STOLEN:.0%} taken by another process: {record.verdict}: {record.summary}")
     for check in record.checks:
-        for found in (found for found in check.measurements if found.status == "bad"):
-            print(f"  {check.check}: {against_limit(found)}")
+        for found in check.measurements:
+            if found.limit and found.value < (found.limit.min or 0):
+                print(f"  {check.check}: {against_limit(found)}")
 
 
 def main():
