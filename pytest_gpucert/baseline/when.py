@@ -21,7 +21,10 @@ _UNITS = {
     "target_latency": "ms",
     "nic_bandwidth": "GB/s",
 }
-_TEXTS = ("nccl_version", "model", "benchmark", "framework")  # even where they begin with a digit
+_TEXTS = (
+    *("algorithm", "nccl_version", "scope", "transport"),
+    *("benchmark", "device", "framework", "harness", "model", "precision", "weights"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,13 @@ def read_condition(check: Check, key: str, value: bool | str) -> Condition:
         raise BadInput(unknown("condition", name, check.conditions))
     if is_bound and name in _TEXTS:
         raise BadInput(f"{name} is text, so it can only be matched whole")
-    if is_bound or name in _UNITS or (name not in _TEXTS and str(value)[:1].isdigit()):
-        return Condition(name, compare, units.parse(value).to(_UNITS.get(name, "")))
-    return Condition(name, compare, value)
+    if not is_bound and name not in _UNITS:
+        is_digits = str(value)[:1].isdigit()
+        if isinstance(value, bool) or name in _TEXTS or (check.of_site and not is_digits):
+            return Condition(name, compare, value)
+        if not is_digits:  # it would never hold, and leave the result to a later case that may be laxer
+            raise BadInput(f"expected a number, or true or false, not {value!r}")
+    return Condition(name, compare, units.parse(value).to(_UNITS.get(name, "")))
 
 
 def matches(check: Check, case: Case, conditions: Mapping[str, Scalar]) -> bool:

@@ -1,14 +1,13 @@
 import pytest
 
 from pytest_gpucert.baseline import when
-from pytest_gpucert.checks import known_checks
 from pytest_gpucert.errors import BadInput
 from tests.baselines import baseline_of
 
 
-def case_of(check, condition):
+def requirement_of(check, condition):
     text = f"checks:\n  {check}:\n    cases:\n    - {{when: {{{condition}}}, limits: {{}}}}"
-    return baseline_of(text).checks[check].cases[0]
+    return baseline_of(text).checks[check]
 
 
 @pytest.mark.parametrize(
@@ -21,6 +20,7 @@ def case_of(check, condition):
         ("nccl.all_reduce", "min_clique_size: 72", "clique_size", 72, 64),
         ("nccl.all_reduce", "nccl_version: 2.27.3", "nccl_version", "2.27.3", "2.27.5"),
         ("nccl.all_reduce", "nic_bandwidth: 400 Gb/s", "nic_bandwidth", 50, 400),
+        ("site.ours", "disk: NVMe", "disk", "nvme", "sata"),
         ("training.custom", "global_batch_size: 64", "global_batch_size", 64, 32),
         ("gpu_burn", "min_duration: 5 min", "duration", 300, 299),
         ("mlperf.server", "min_duration: 10 min", "min_duration", 600, 60),
@@ -29,8 +29,8 @@ def case_of(check, condition):
     ],
 )
 def test_a_condition_means_what_it_says(check, condition, name, holds, fails):
-    case = case_of(check, condition)
-    found = [when.matches(known_checks()[check], case, {name: value}) for value in (holds, fails)]
+    read = requirement_of(check, condition)
+    found = [when.matches(read.check, read.cases[0], {name: value}) for value in (holds, fails)]
     assert found == [True, False]
 
 
@@ -40,10 +40,12 @@ def test_a_condition_means_what_it_says(check, condition, name, holds, fails):
         ("nic_bandwidth: 400", "400 needs a unit"),
         ("min_size: 8", "8 needs a unit"),
         ("min_size: true", "not a number"),
+        ("mnnvl: ture", "true or false, not 'ture'"),
+        ("ranks: four", "expected a number"),
         ("ranks: 4 GB", "as a plain number"),
         ("min_nccl_version: 2.27", "can only be matched whole"),
     ],
 )
 def test_one_that_could_never_hold_is_refused(condition, cause):
     with pytest.raises(BadInput, match=cause):
-        case_of("nccl.all_reduce", condition)
+        requirement_of("nccl.all_reduce", condition)
