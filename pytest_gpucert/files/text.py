@@ -40,8 +40,8 @@ def write_whole(path: Path, text: str) -> None:
     # A link or a device, such as /dev/stdout, must stay what it is.
     in_place = path.is_symlink() or (path.exists() and not path.is_file())
     draft = path if in_place else path.with_name(f".{path.name}.{os.getpid()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(text, encoding="utf-8", errors="replace")
         if not in_place:
             draft.replace(path)

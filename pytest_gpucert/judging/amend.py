@@ -1,6 +1,5 @@
 """Folding a rerun into an earlier record: what carries over, what must run again, and what no retry cures."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,7 +52,7 @@ def carry(source: Path, earlier: Record, now: Record, folder: Path) -> dict[str,
         return replace(check, evidence=tuple(map(moved, check.evidence)), earlier=tries)
 
     for path in sorted((source / store.EVIDENCE).iterdir()):
-        shutil.copytree(path, folder / store.EVIDENCE / moved(path.name), copy_function=shutil.copyfile)
+        store.copy_evidence(path, folder / store.EVIDENCE / moved(path.name))
     return {
         check.id: relocated(check) for check in earlier.checks if check.outcome != "not-run" or check.earlier
     }

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
@@ -153,4 +152,4 @@ def _check_demands(baseline: Baseline, record: Record) -> None:
 def _copy_evidence(source: Path, folder: Path) -> None:
     if not (source / store.EVIDENCE).is_dir():
         raise BadInput(f"{source} has no {store.EVIDENCE} folder to replay")
-    shutil.copytree(source / store.EVIDENCE, folder / store.EVIDENCE, copy_function=shutil.copyfile)
+    store.copy_evidence(source / store.EVIDENCE, folder / store.EVIDENCE)

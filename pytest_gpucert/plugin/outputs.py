@@ -31,9 +31,8 @@ class Outputs:
     def withdraw_reports(self) -> None:
         """Without their record they must not stand, whatever they say."""
         for path in self._reports():
-            if path and path.is_file():
-                with contextlib.suppress(OSError):
-                    path.unlink()
+            with contextlib.suppress(OSError):
+                withdraw(path)
 
     def discard(self, whole_folder: bool) -> None:
         """After a usage error there was no run. An earlier record is already out of the way."""
@@ -43,3 +42,12 @@ class Outputs:
 
     def _reports(self) -> tuple[Path | None, ...]:
         return self.folder / store.JUNIT, self.folder / store.REPORT, self.own_junit, self.own_html
+
+
+def withdraw(report: Path | None) -> None:
+    """A link is not ours to remove, and what it points to must not stay green."""
+    if report and report.is_file():
+        if report.is_symlink():
+            report.write_bytes(b"")
+        else:
+            report.unlink()

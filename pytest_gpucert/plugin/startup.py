@@ -27,7 +27,7 @@ from pytest_gpucert.plugin.collection import Collection
 from pytest_gpucert.plugin.ledger import Ledger
 from pytest_gpucert.plugin.options import Options, read_options, split_arguments
 from pytest_gpucert.plugin.outcomes import Outcomes
-from pytest_gpucert.plugin.outputs import Outputs
+from pytest_gpucert.plugin.outputs import Outputs, withdraw
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import Record
 from pytest_gpucert.running.process import Door
@@ -131,9 +131,8 @@ class Startup:
 def _clear_the_way(given: Namespace) -> Path | None:
     """First of all, so that not even a usage error leaves an earlier green file in this run's place."""
     aside = store.move_aside(Path(given.gpucert_out).expanduser()) if given.gpucert_out else None
-    for path in (_own(given, "xmlpath"), _own(given, "htmlpath")):
-        if path and path.is_file():
-            path.unlink()
+    for name in ("xmlpath", "htmlpath"):
+        withdraw(_own(given, name))
     return aside
 
 

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -53,6 +54,13 @@ def folder_of(path: Path) -> Path:
 def write_record(folder: Path, record: Record) -> None:
     data = _RECORD.dump_python(record, mode="json")
     write_whole(folder / RECORD, json.dumps(data | {"seal": _seal(data)}, indent=1) + "\n")
+
+
+def copy_evidence(source: Path, target: Path) -> None:
+    try:
+        shutil.copytree(source, target, copy_function=shutil.copyfile)
+    except shutil.Error as failures:  # one for each file
+        raise BadInput(f"the evidence could not be copied: {failures.args[0][0][2]}") from None
 
 
 def hash_files(folder: Path) -> dict[str, str]:

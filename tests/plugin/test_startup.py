@@ -69,6 +69,22 @@ def test_a_disk_that_fills_up_is_no_pass(certify_on, tmp_path):
     assert "the record could not be written" in run.output
 
 
+def test_a_report_behind_a_link_is_emptied_and_the_link_stays(certify_on, tmp_path):
+    (tmp_path / "target.xml").write_text("earlier")
+    (tmp_path / "own.xml").symlink_to("target.xml")
+    assert certify_on(no_gpu(), "no-such-baseline", "--junitxml=own.xml").exit_code == 4
+    assert ((tmp_path / "own.xml").is_symlink(), (tmp_path / "target.xml").read_text()) == (True, "")
+
+
+@pytest.mark.parametrize("option", ["replay", "amend"])
+def test_evidence_that_cannot_be_copied_is_one_line_and_leaves_no_record(certify_on, option):
+    first = certify_on(no_gpu(), "host", out="first")
+    (first.folder / "evidence/survey/lost.txt").symlink_to("nowhere")
+    run = certify_on(no_gpu(), None, f"--gpucert-{option}=first")
+    assert (run.exit_code, (run.folder / "record.json").exists()) == (4, False)
+    assert run.output.startswith("ERROR: the evidence could not be copied: [Errno 2] No such file")
+
+
 def test_without_its_option_the_plugin_does_nothing(tmp_path):
     (tmp_path / "test_it.py").write_text(
         "import sys\ndef test_it(request):\n"
