@@ -7,6 +7,9 @@ checks:
   stream.gpu:
     limits:
       triad: {expect: 4380 GB/s, tolerance: 5%, source: "BabelStream's main branch with 2 GiB arrays, measured by this project"}
+  lu.mixed:
+    limits:
+      score: {expect: 85 TFLOP/s, source: "this project's probe on H200"}
 
   # The full level.
   stream.nvidia:
