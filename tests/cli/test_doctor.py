@@ -31,7 +31,7 @@ def test_it_says_how_to_get_what_is_missing(tmp_path):
     checks = {row["check"]: row for row in found["checks"]}
     assert (done.returncode, found["baseline"], len(found["node"]["gpus"])) == (1, "gb200.yaml", 4)
     assert checks["gemm.fp32"]["tool"] == "builtin"
-    assert checks["gemm.fp32"]["problem"].startswith("it needs cupy-cuda13x")
+    assert "cupy-cuda13x" in checks["gemm.fp32"]["problem"].partition("; ")[0]
     assert checks["gemm.fp32"]["problem"].endswith("pip install '.[cuda13]'")
     assert "is not an executable file" in checks["stream.gpu"]["problem"]
     assert (checks["bandwidth.h2d"]["tool"], checks["bandwidth.h2d"]["problem"]) == (

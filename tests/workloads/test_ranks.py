@@ -72,7 +72,7 @@ def test_a_missing_pytorch_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("pytest_gpucert.jobs.workloads.workload.find_spec", lambda name: None)
     record = certified(BertTraining(), bench_of(tmp_path, {"training.bert": {}}, gpus=8))
     assert record.message.startswith("training.bert: it needs PyTorch; ")
-    assert record.message.endswith("pip install '.[workloads]'")
+    assert "pip install '.[cuda13,workloads]'" in record.message
 
 
 def test_sound_ranks_give_every_figure():

@@ -19,7 +19,10 @@ from pytest_gpucert.running.command import Evidence
 BERT_CONDITIONS = ("device", "ranks", "model", "sequence", "batch")
 
 _PACKAGES = {"torch": "PyTorch", "mlperf_loadgen": "mlcommons-loadgen", "transformers": "transformers"}
-_INSTALL = "in the project's folder, run: pip install '.[workloads]'"
+_INSTALL = (
+    "in the project's folder, run: pip install '.[cuda13,workloads]' 'torch>=2.11'; "
+    "for drivers before 580, '.[cuda12,workloads]'"
+)
 _DEATHS = (  # the first kind that is found counts; each pattern's group is quoted
     (fault, "cuda-ecc", re.compile(r"(uncorrectable ECC error.*)")),
     (fault, "cuda-nvlink", re.compile(r"(uncorrectable NVLink error.*)")),
