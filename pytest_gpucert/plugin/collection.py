@@ -103,6 +103,9 @@ class Collection:
                 for item, each in required.items()
                 if each.test.check in whole and each.test.parts and each.stage == Stage.ALONE
             }
+        else:  # siblings that are not measured cannot be compared
+            measured = {required[item].test.check for item in chosen if required[item].stage != Stage.COMPARE}
+            chosen = {item for item in chosen if required[item].test.check in measured}
         plan = {item: self._with_fate(planned, item in chosen) for item, planned in required.items()}
         items[:] = [item for item, planned in plan.items() if planned.fate == "run"]
         for item in items:

@@ -35,6 +35,12 @@ def test_an_unknown_id_is_a_usage_error(certify_on, workers):
     assert "did you mean 'suites/test_gemm.py::test_gemm[gpu0-fp32]'" in run.output
 
 
+def test_a_comparison_is_left_out_with_the_tests_that_it_compares(certify_on):
+    run = certify_on(gb200_tray(), "gb200", "-k", "gemm or stream_gpu", "--deselect=suites/test_gemm.py")
+    assert (run.record.verdict, run.exit_code, run.having("error")) == ("INCOMPLETE", 0, [])
+    assert run.having("passed") == [f"test_stream_gpu[gpu{index}]" for index in range(4)]
+
+
 def test_a_selection_that_matches_nothing(certify_on):
     run = certify_on(no_gpu(), "host", "-k", "nccl")
     assert (run.record.verdict, run.exit_code, run.junit_is_red) == ("INCOMPLETE", 10, True)
