@@ -28,9 +28,6 @@ class Library:
         self._name = name
 
     def __getattr__(self, attribute: str) -> Any:
-        if self._name not in sys.modules:
-            # Else CuPy makes a cache in the home folder as it loads, and fails where it may not.
-            os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=".")
         return getattr(importlib.import_module(self._name), attribute)
 
 
@@ -55,6 +52,9 @@ def _driver_number(function: str, *arguments: object) -> int:
 @cache
 def visible_gpus() -> tuple[str, ...]:
     """UUIDs as NVML writes them, in CUDA's order. The driver starts while CuPy loads, as both are slow."""
+    # Else CuPy makes a cache in the home folder as it loads, and fails where it may not. Before the thread,
+    # since a new variable moves the environment from under a reader.
+    os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=".")
     with ThreadPoolExecutor(1) as beside:
         started = beside.submit(_start_driver)
         try:

@@ -19,7 +19,7 @@ DRIVER = """
 static int setting(const char* name) { return getenv(name) ? atoi(getenv(name)) : 0; }
 static int lasting;
 void spoil(int status) { lasting = status; }
-int cuInit(int flags) { return setting("INIT_STATUS"); }
+int cuInit(int flags) { return getenv("CUPY_CACHE_DIR") ? setting("INIT_STATUS") : 1; }  // no later setenv
 int cuDriverGetVersion(int* version) { *version = setting("DRIVER_VERSION"); return 0; }
 int cuDeviceGetCount(int* count) { *count = 2; return 0; }
 int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
