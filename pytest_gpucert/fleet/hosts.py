@@ -22,6 +22,7 @@ _PATTERN = re.compile(r"(?:[A-Za-z0-9_.-]|\[[0-9,-]+\])+")
 _ITEM = re.compile(r"(?:\[[^\[\]]*\]|[^\s,])+")
 _SPACED = re.compile(r" ?([,-]) ?")  # as in gpu[01, 03 - 04]
 _RANGE = re.compile(r"(\d+)(?:-(\d+))?")
+_USER = re.compile(r"[\w.-]+@")
 # Open MPI's `slots=8`, MPICH's `:8`.
 _SLOTS = re.compile(r"\s(?:slots|max[-_]slots|cpu|count)\s*=\s*\d+|:\s*\d+(?=\s|$)", re.IGNORECASE)
 
@@ -65,10 +66,23 @@ def _lines(given: str, environment: Mapping[str, str]) -> Iterator[tuple[str, st
             )
         yield "SLURM_JOB_NODELIST", environment["SLURM_JOB_NODELIST"]
     elif is_hostfile(given):
-        for number, line in enumerate(read_text(user_path(given), MAX_SIZE).splitlines(), 1):
-            yield f"{given}:{number}", _SLOTS.sub("", without_pasting(line).partition("#")[0])
+        yield from _file_lines(given)
     else:
         yield "--gpucert-hosts", given
+
+
+def _file_lines(path: str) -> Iterator[tuple[str, str]]:
+    """After a file with no last newline, a pasted prompt joins the last host, as in `gpu03me@n1:~$`."""
+    users, begun = set(), False
+    for number, line in enumerate(read_text(user_path(path), MAX_SIZE).splitlines(), 1):
+        place, text = f"{path}:{number}", without_pasting(line)
+        if names := _SLOTS.sub("", text.partition("#")[0]).strip():
+            begun = True
+            yield place, names
+        elif not text and (user := _USER.search(line)):
+            if begun and user.start() == 0 and user[0] not in users:
+                raise BadInput(f"{place}: this shell prompt may have swallowed a host's name; remove it")
+            users.add(user[0])
 
 
 def _check_count(hosts: int, place: str) -> None:

@@ -44,7 +44,7 @@ def test_what_is_no_host_list_is_refused(given):
 
 
 def test_a_pasted_hostfile(tmp_path):
-    (tmp_path / "hosts").write_text("[root@n1 ~]# cat hosts\na SLOTS=8\nb : 8\nc[1, 3 - 4]\nme@n1:~$ ")
+    (tmp_path / "hosts").write_text("[root@n1 ~]# cat hosts\na SLOTS=8\nb : 8\nc[1, 3 - 4]\nroot@n1:~# ")
     assert read_hosts(str(tmp_path / "hosts"), {}) == ("a", "b", "c1", "c3", "c4")
 
 
@@ -57,6 +57,8 @@ def test_repeats_do_not_count_towards_the_limit():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
+        ("bme@n1:~$ ", "this shell prompt may have swallowed a host"),
+        ("b.lab.exampleroot@n1:~# ", "this shell prompt may have swallowed a host"),
         ("b|c", r"'b\|c' is not a host name"),
         ("b 8", "8 is not a host name; write a count as slots=8"),
         ("root@b # spare", "'root@b' is not a host name"),
