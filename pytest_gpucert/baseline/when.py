@@ -32,11 +32,12 @@ class Condition:
     name: str
     compare: Callable[[Any, Any], bool]
     wanted: Scalar
+    written: str  # a site's condition may be text that looks like a number, as versions do
 
     def holds(self, conditions: Mapping[str, Scalar]) -> bool:
         found = as_truth(conditions.get(self.name))
-        if isinstance(self.wanted, str):
-            return self.wanted.casefold() == str(found).casefold()
+        if isinstance(self.wanted, str) or (isinstance(found, str) and self.compare is operator.eq):
+            return self.written.casefold() == str(found).casefold()
         return isinstance(found, int | float) and self.compare(found, self.wanted)
 
 
@@ -50,11 +51,17 @@ def read_condition(check: Check, key: str, value: bool | str) -> Condition:
         raise BadInput(f"{name} is text, so it can only be matched whole")
     if not is_bound and name not in _UNITS:
         is_digits = str(value)[:1].isdigit()
-        if isinstance(value, bool) or name in _TEXTS or (check.of_site and not is_digits):
-            return Condition(name, compare, value)
+        if (
+            isinstance(value, bool)
+            or name in _TEXTS
+            or (check.of_site and (not is_digits or value.count(".") > 1))
+        ):
+            return Condition(name, compare, value, str(value))
         if not is_digits:  # it would never hold, and leave the result to a later case that may be laxer
             raise BadInput(f"expected a number, or true or false, not {value!r}")
-    return Condition(name, compare, units.parse(value).to(_UNITS.get(name, "")))
+    quantity = units.parse(value)
+    is_own_size = check.of_site and name.endswith("size") and quantity.unit
+    return Condition(name, compare, quantity.to("B" if is_own_size else _UNITS.get(name, "")), str(value))
 
 
 def matches(check: Check, case: Case, conditions: Mapping[str, Scalar]) -> bool:
