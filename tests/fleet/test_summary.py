@@ -258,6 +258,19 @@ def test_a_quick_pass_does_not_undo_the_failure_of_a_check_that_it_did_not_run(t
     assert summary(tmp_path).good
 
 
+def test_no_smaller_cluster_makes_good_a_failure_between_nodes(tmp_path):
+    def run_on(hosts, busbw, **when):
+        record = cluster(*map(member, hosts), group(*hosts, busbw=busbw))
+        write_cluster(tmp_path / f"{hosts}-{busbw}", replace(record, **when))
+
+    run_on("abcd", 500)
+    for half in ("ab", "cd"):
+        run_on(half, 900, started=LATER)
+    assert not summary(tmp_path).good
+    run_on("abcd", 900, started=LATER)
+    assert summary(tmp_path).good
+
+
 def test_no_node_makes_good_a_failure_between_nodes_by_itself(tmp_path):
     checks = member("a"), member("b"), group("a", "b", busbw=500)
     write_cluster(tmp_path / "cluster", cluster(*checks))

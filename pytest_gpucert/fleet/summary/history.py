@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from pytest_gpucert.fleet.summary.node import Kept, Outcomes
+from pytest_gpucert.record.schema import ACCEPTED
 
 # What an image calls itself until someone names it.
 _UNNAMED = re.compile(r"(localhost|ubuntu(-?server)?|debian|fedora|linux|\(none\))(\..*)?", re.IGNORECASE)
@@ -33,23 +34,31 @@ def present(history: Sequence[Kept]) -> Kept:
     newest = history[-1]
     if newest.run.verdict != "PASSED":
         return newest
-    return next(_still_failing(history, lambda kept: kept.outcomes), newest)
+    failing = (
+        kept
+        for kept, later in _newest_first(history)
+        if _stands(kept.outcomes, (each.outcomes for each in later))
+    )
+    return next(failing, newest)
 
 
 def open_clusters(history: Sequence[Kept]) -> Iterator[str]:
-    """The folders of cluster runs with a failure between nodes. No node can make that good by itself."""
-    return (kept.run.record for kept in _still_failing(history, lambda kept: kept.between))
+    """The folders of cluster runs with a failure between nodes. No part of a cluster can make that good."""
+    for kept, later in _newest_first(history):
+        if _stands(kept.between, (each.between for each in later if each.cluster >= kept.cluster)):
+            yield kept.run.record
 
 
-def _still_failing(history: Sequence[Kept], outcomes: Callable[[Kept], Outcomes]) -> Iterator[Kept]:
-    """Newest first, the records that failed a check which has not passed since."""
-    passed: set[str] = set()
-    for kept in reversed(history):
-        if kept.run.origin == history[-1].run.origin:
-            found = outcomes(kept).items()
-            if any(outcome == "failed" and name not in passed for name, outcome in found):
-                yield kept
-            passed.update(name for name, outcome in found if outcome in ("passed", "waived"))
+def _newest_first(history: Sequence[Kept]) -> Iterator[tuple[Kept, Sequence[Kept]]]:
+    """Each record of the newest one's origin, with those that came after it."""
+    alike = [kept for kept in history if kept.run.origin == history[-1].run.origin]
+    return ((alike[at], alike[at + 1 :]) for at in reversed(range(len(alike))))
+
+
+def _stands(outcomes: Outcomes, later: Iterable[Outcomes]) -> bool:
+    """Whether a check failed that has not passed since."""
+    failed = {name for name, outcome in outcomes.items() if outcome == "failed"}
+    return bool(failed and failed - {name for each in later for name in each if each[name] in ACCEPTED})
 
 
 def _by_gpus(namesakes: Sequence[Kept]) -> list[list[Kept]]:

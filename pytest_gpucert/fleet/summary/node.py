@@ -40,6 +40,7 @@ class Kept:
     serial: str | None = None
     groups: Outcomes = field(default_factory=dict)  # of the groups that it was in
     between: Outcomes = field(default_factory=dict)  # of all its cluster's tests between nodes
+    cluster: frozenset[str] = frozenset()  # that run's hosts
 
 
 def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
@@ -57,7 +58,7 @@ def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
 def of_cluster(brief: Brief, folder: Path, reader: FigureReader) -> Iterator[Kept]:
     own = {host: check for check in brief.checks if check.check == NODE for host in check.parts}
     shared = [check for check in brief.checks if check.check != NODE]
-    between = _worst(map(_with_scope, shared))
+    between, cluster = _worst(map(_with_scope, shared)), frozenset(brief.hosts)
     groups: dict[str, list[tuple[str, Outcome]]] = {}
     for check in shared:
         for host in check.parts:
@@ -71,7 +72,7 @@ def of_cluster(brief: Brief, folder: Path, reader: FigureReader) -> Iterator[Kep
             # Any other verdict has a reason already, and may never have had a record.
             if standing.verdict == "PASSED":
                 kept = Kept(replace(kept.run, verdict="INCOMPLETE", summary=str(problem)))
-        yield replace(kept, groups=_worst(groups.get(host, ())), between=between)
+        yield replace(kept, groups=_worst(groups.get(host, ())), between=between, cluster=cluster)
 
 
 def _with_scope(check: BriefCheck) -> tuple[str, Outcome]:
