@@ -14,8 +14,8 @@ from pytest_gpucert.fleet.cluster.campaign import Campaign
 from pytest_gpucert.fleet.cluster.dispatch import Dispatcher, choose_launcher
 from pytest_gpucert.fleet.cluster.orders import Order, site_data
 from pytest_gpucert.fleet.cluster.roll_call import Roll, call_roll
-from pytest_gpucert.probes.cuda import visible_gpus
-from pytest_gpucert.probes.cuda_errors import DriverError
+from pytest_gpucert.running.process import execute
+from pytest_gpucert.running.runner import Runner
 from pytest_gpucert.site.schema import read_site
 
 HOSTS = ("127.0.0.1", "localhost")  # mpirun starts both ranks by itself, with no SSH
@@ -53,12 +53,11 @@ def two_ranks(folder):
 
 
 def test_two_real_ranks_fail_for_using_sockets(tmp_path):
-    try:
-        gpus = visible_gpus()
-    except DriverError:
+    gpus = Runner(tmp_path / "look", execute).survey().gpus  # through CUDA, this process would occupy it
+    if not gpus:
         pytest.skip("needs a GPU")
-    if len(gpus) != 1 or not shutil.which("mpirun"):
-        pytest.skip("needs Open MPI and exactly one GPU")
+    if len(gpus) != 1 or gpus[0].processes or not shutil.which("mpirun"):
+        pytest.skip("needs Open MPI and exactly one GPU, which is idle")
     check = two_ranks(tmp_path)
     print(check.message, check.conditions, *check.problems, sep="\n")
     assert (check.outcome, check.problems[0].cause) == ("failed", "socket-fallback")
