@@ -1,5 +1,7 @@
 """All that imports pytest. Until one of its options is given, the plugin does nothing and loads nothing."""
 
+import gc
+
 import pytest
 
 _OPTIONS = {
@@ -25,6 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
     given = vars(early_config.known_args_namespace)
     if any(given[f"gpucert_{name}".replace("-", "_")] is not None for name in _OPTIONS):
+        # What is imported stays to the end, and searching it for garbage costs a fifth of the start-up.
+        gc.disable()
         from pytest_gpucert.plugin.startup import activate
 
+        gc.freeze()
+        gc.enable()
         activate(early_config, parser)

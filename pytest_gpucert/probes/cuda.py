@@ -51,7 +51,7 @@ def _driver_number(function: str, *arguments: object) -> int:
 
 @cache
 def visible_gpus() -> tuple[str, ...]:
-    """UUIDs as NVML writes them, in CUDA's order. Starts CUDA on the first, while CuPy loads: both are slow."""
+    """UUIDs as NVML writes them, in CUDA's order. CUDA starts on the first while CuPy loads."""
     # Else CuPy makes a cache in the home folder as it loads, and fails where it may not. Before the thread,
     # since a new variable moves the environment from under a reader.
     os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=".")
