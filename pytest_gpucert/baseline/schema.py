@@ -93,6 +93,9 @@ class Baseline:
         given = self.checks[check].settings if check in self.checks else None
         return given if isinstance(given, schema) else schema()
 
+    def live_waivers(self) -> list[Waiver]:
+        return [waiver for waiver in self.waivers if waiver.until >= date.today()]
+
     def required(self, level: Level, burn_in: bool = False) -> list[str]:
         return [
             name

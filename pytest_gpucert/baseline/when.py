@@ -49,19 +49,23 @@ def read_condition(check: Check, key: str, value: bool | str) -> Condition:
         raise BadInput(unknown("condition", name, check.conditions))
     if is_bound and name in _TEXTS:
         raise BadInput(f"{name} is text, so it can only be matched whole")
+    written = str(value)
     if not is_bound and name not in _UNITS:
-        is_digits = str(value)[:1].isdigit()
-        if (
-            isinstance(value, bool)
-            or name in _TEXTS
-            or (check.of_site and (not is_digits or value.count(".") > 1))
-        ):
-            return Condition(name, compare, value, str(value))
-        if not is_digits:  # it would never hold, and leave the result to a later case that may be laxer
+        if isinstance(value, bool) or _is_text(check, name, written):
+            return Condition(name, compare, value, written)
+        if not written[:1].isdigit():  # it would never hold, and leave the result to a case that may be laxer
             raise BadInput(f"expected a number, or true or false, not {value!r}")
-    quantity = units.parse(value)
+    return Condition(name, compare, _number(check, name, units.parse(value)), written)
+
+
+def _is_text(check: Check, name: str, written: str) -> bool:
+    """A site declares no conditions, so its own are told by their look: NVMe and 2.1.3 are text."""
+    return name in _TEXTS or (check.of_site and (not written[:1].isdigit() or written.count(".") > 1))
+
+
+def _number(check: Check, name: str, quantity: units.Quantity) -> float:
     is_own_size = check.of_site and name.endswith("size") and quantity.unit
-    return Condition(name, compare, quantity.to("B" if is_own_size else _UNITS.get(name, "")), str(value))
+    return quantity.to("B" if is_own_size else _UNITS.get(name, ""))
 
 
 def matches(check: Check, case: Case, conditions: Mapping[str, Scalar]) -> bool:

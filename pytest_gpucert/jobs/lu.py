@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from pytest_gpucert.baseline.check import Check
-from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.inspections import allotment
 from pytest_gpucert.jobs.builtin import read_probe
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.jobs.one_gpu import gpu_of, gpu_probe
+from pytest_gpucert.jobs.sizing import all_cores, fp64_peak, largest_order
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import BUILTIN, Command, Evidence, probe
 
@@ -35,7 +35,7 @@ CHECKS = (_check("lu.cpu", "GFLOP/s", Settings, "cores"), *_ON_GPU)
 _FLOP_PER_CORE = 20e9  # about a second's work
 _MOST_THREADS = 64  # that numpy's OpenBLAS starts
 _SECONDS_AT_PEAK = 3
-_UNKNOWN_PEAK = 1.0  # TFLOP/s; some parts have no more in FP64
+_GPU_BLOCK, _CPU_BLOCK = 2048, 256
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,11 @@ class CpuLu:
     check = "lu.cpu"
 
     def command(self, bench: Bench) -> Command:
-        numa_nodes = bench.node.numa_nodes
-        cores = tuple(core for numa_node in numa_nodes for core in numa_node.cores)
-        if not cores:
-            raise Unavailable("the node's CPU cores could not be read")
+        cores = all_cores(bench)
         work = _FLOP_PER_CORE * min(len(cores), _MOST_THREADS)
-        memory = sum(numa_node.memory for numa_node in numa_nodes)
-        order = bench.baseline.settings(self.check, Settings).order or _order(work, memory / 8, step=256)
+        memory = sum(numa_node.memory for numa_node in bench.node.numa_nodes)
+        asked = bench.baseline.settings(self.check, Settings).order
+        order = asked or largest_order(memory / 8, _CPU_BLOCK, work)
         return Command(
             name="lu-cpu",
             tool=BUILTIN,
@@ -76,9 +74,9 @@ class GpuLu:
     def command(self, bench: Bench) -> Command:
         """The orders follow from the part alone, so that all GPUs of one part solve the same system."""
         baseline, memory = bench.baseline, gpu_of(bench).memory or float("inf")
-        peak = baseline.part.peaks.get("fp64", _UNKNOWN_PEAK) if baseline.part else _UNKNOWN_PEAK
-        fp64 = min(65536, _order(peak * 1e12 * _SECONDS_AT_PEAK, 0.8 * memory))
-        mixed = min(32768, _order(float("inf"), 0.35 * memory))  # its workspace is as large as the matrix
+        fp64 = min(65536, largest_order(0.8 * memory, _GPU_BLOCK, fp64_peak(bench) * _SECONDS_AT_PEAK))
+        # Its workspace is as large as the matrix.
+        mixed = largest_order(min(0.35 * memory, 8 * 32768**2), _GPU_BLOCK)
         return gpu_probe(
             bench,
             "lu_gpu",
@@ -90,9 +88,3 @@ class GpuLu:
 
     def read(self, evidence: Evidence, bench: Bench) -> Result:
         return read_probe(evidence, self.check, bench.on)
-
-
-def _order(flop: float, size: float, step: int = 2048) -> int:
-    """The largest multiple of `step` whose solve takes at most `flop`, and whose matrix `size` bytes."""
-    most = min((1.5 * flop) ** (1 / 3), (size / 8) ** 0.5, 2**20)
-    return step * max(1, int(most // step))

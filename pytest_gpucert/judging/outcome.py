@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 
 from pytest_gpucert.baseline.schema import Baseline, Waiver
 from pytest_gpucert.hardware.node import Node
@@ -58,7 +57,7 @@ def conclude(
         judged = [found if found.metric == WRONG else replace(found, status="unjudged") for found in judged]
     faults = [problem for problem in problems if problem.severity == "fault"]
     waivers = [waiver for waiver in baseline.waivers if waiver.check == test.check]
-    live = [waiver for waiver in waivers if waiver.until >= date.today()]
+    live = [waiver for waiver in baseline.live_waivers() if waiver in waivers]
     cover = [_covering(live, problem, test, node) for problem in faults]
     expired = [
         warning("waiver-expired", f"the waiver for {waiver.part} ({waiver.reason}) ended on {waiver.until}")

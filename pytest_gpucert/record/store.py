@@ -20,6 +20,7 @@ from pytest_gpucert.units import GiB, MiB
 
 RECORD, JUNIT, REPORT, EVIDENCE = "record.json", "junit.xml", "report.html", "evidence"
 WORK = ".running"  # the journal and the workers' notes; gone once a run has ended
+EARLIER = "earlier-"  # begins the folder of a record that was moved aside
 MAX_SIZE = GiB
 
 CHECK = TypeAdapter(CheckRecord)
@@ -110,7 +111,7 @@ def move_aside(folder: Path) -> Path | None:
     ]
     if not own:
         return None
-    aside = new_folder(folder, "earlier-" + stamp(datetime.fromtimestamp(own[0].lstat().st_mtime)))
+    aside = new_folder(folder, EARLIER + stamp(datetime.fromtimestamp(own[0].lstat().st_mtime)))
     for path in own:
         path.rename(aside / path.name)
     return aside

@@ -16,7 +16,7 @@ from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.cluster.checks import ISOLATION, LAYOUT
 from pytest_gpucert.jobs.job import Bench
 from pytest_gpucert.judging.outcome import Test, certify, conclude, unjudged
-from pytest_gpucert.record.schema import CheckRecord, Judged
+from pytest_gpucert.record.schema import ACCEPTED, CheckRecord, Judged
 from pytest_gpucert.results import error, warning
 
 
@@ -73,7 +73,7 @@ class Campaign:
         if host in self.roll.absent:
             return nodes.excluded(host, self.roll.absent[host])
         found = nodes.certify_node(self.roll.nodes[host], order, baseline_hash, self.dispatcher)
-        if host in self.unfit and found.check.outcome in ("passed", "waived"):
+        if host in self.unfit and found.check.outcome in ACCEPTED:
             return nodes.excluded(host, self.unfit[host])
         return found
 

@@ -96,6 +96,7 @@ def files_to_send(paths: Sequence[str]) -> dict[str, str]:
         raise BadInput(f"{unsent} would not be sent to the nodes; name its own folder too")
     files: dict[str, str] = {}
     for file in found:
-        if files.setdefault(file.name, read_text(file)) != read_text(file):
+        text = read_text(file)
+        if files.setdefault(file.name, text) != text:
             raise BadInput(f"{file}: two test files of one name cannot both be sent to the nodes")
     return files

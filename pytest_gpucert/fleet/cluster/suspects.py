@@ -8,7 +8,7 @@ from pytest_gpucert.fleet.cluster.dispatch import UNREACHABLE
 from pytest_gpucert.fleet.cluster.groups import Domains, Hosts
 from pytest_gpucert.fleet.cluster.isolation import Isolation, isolate, isolate_within
 from pytest_gpucert.fleet.cluster.peers import Peers
-from pytest_gpucert.fleet.cluster.trials import Trial, label, live_waivers, unwaived
+from pytest_gpucert.fleet.cluster.trials import Trial, label, unwaived
 from pytest_gpucert.fleet.hosts import folded
 from pytest_gpucert.record.schema import CheckRecord
 from pytest_gpucert.results import Measurement, Problem, Result, error, fault, note, warning
@@ -146,7 +146,7 @@ def inquire(
     waves: Sequence[Mapping[Trial, CheckRecord]], domains: Domains, baseline: Baseline, retest: Retest
 ) -> Result:
     """A group that holds a known culprit is not looked into again, so later jobs seldom cost a round."""
-    inquiry = _Inquiry(domains, live_waivers(baseline), Peers(baseline), retest)
+    inquiry = _Inquiry(domains, baseline.live_waivers(), Peers(baseline), retest)
     for wave in waves:
         try:
             inquiry.look_into(wave)

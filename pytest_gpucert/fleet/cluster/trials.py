@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from itertools import chain
 
 from pytest_gpucert.baseline.check import Level
@@ -143,15 +142,11 @@ def with_scaling(result: Result, alone: Sequence[float | None]) -> Result:
 def judge_trial(trial: Trial, result: Result, baseline: Baseline) -> CheckRecord:
     """A waiver that names one of the hosts covers the group, unless a fault names a host that has none."""
     members = dict.fromkeys(trial.hosts)
-    others = unwaived(members, trial.check, live_waivers(baseline))
+    others = unwaived(members, trial.check, baseline.live_waivers())
     blamed = (host for problem in result.problems if problem.severity == "fault" for host in problem.parts)
     excuses = (host for host in members if host not in others)
     host = next(chain(filter(others.__contains__, blamed), excuses, members))
     return replace(certify(trial.test, result, baseline, Node(host, "", "")), parts=trial.hosts)
-
-
-def live_waivers(baseline: Baseline) -> list[Waiver]:
-    return [waiver for waiver in baseline.waivers if waiver.until >= date.today()]
 
 
 def _short(text: str) -> str:

@@ -12,10 +12,10 @@ from pytest_gpucert.fleet.summary.brief import read_brief
 from pytest_gpucert.fleet.summary.history import histories, open_clusters, present
 from pytest_gpucert.fleet.summary.node import Kept, Outcomes, Run, of_cluster, of_node
 from pytest_gpucert.fleet.summary.outliers import FigureReader, Gap, gaps
-from pytest_gpucert.fleet.summary.search import EARLIER, record_folders
+from pytest_gpucert.fleet.summary.search import record_folders
 from pytest_gpucert.fleet.summary.versions import Skew, skews
 from pytest_gpucert.record.schema import Verdict
-from pytest_gpucert.record.store import RECORD
+from pytest_gpucert.record.store import EARLIER, RECORD
 
 
 @dataclass(frozen=True)

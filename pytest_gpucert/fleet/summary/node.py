@@ -12,7 +12,7 @@ from pytest_gpucert.fleet.summary.outliers import FigureReader, Figures
 from pytest_gpucert.fleet.summary.standing import Standing, standings
 from pytest_gpucert.fleet.summary.versions import Versions, versions_of
 from pytest_gpucert.jobs.cluster.checks import NODE
-from pytest_gpucert.record.schema import WORST_FIRST, Origin, Outcome, Verdict
+from pytest_gpucert.record.schema import ACCEPTED, WORST_FIRST, Origin, Outcome, Verdict
 from pytest_gpucert.record.store import EVIDENCE
 
 Outcomes = Mapping[str, Outcome]  # the worst of each check
@@ -47,7 +47,7 @@ def of_node(brief: Brief, folder: Path, reader: FigureReader) -> Kept:
     if not brief.nodes:
         raise BadInput(f"{folder} was cut off before it had seen the node")
     outcomes = _worst((check.check, check.outcome) for check in brief.checks)
-    if brief.verdict == "PASSED" and not (outcomes and {*outcomes.values()} <= {"passed", "waived"}):
+    if brief.verdict == "PASSED" and not (outcomes and set(outcomes.values()).issubset(ACCEPTED)):
         raise BadInput(f"{folder}: the verdict does not follow from the checks")
     node = brief.nodes[0]
     run = _run(node.hostname, Standing(brief.verdict, brief.summary), brief, folder)

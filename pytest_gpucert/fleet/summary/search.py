@@ -7,8 +7,6 @@ from pathlib import Path
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.record import store
 
-EARLIER = "earlier-"
-
 
 def record_folders(paths: Sequence[Path]) -> list[Path]:
     """Also those that ought to hold a record and do not, so that reading them fails and names them."""
@@ -31,12 +29,12 @@ def _search(folder: Path, seen: set[str]) -> Iterator[Path]:
         yield folder
         return
     is_record = any(
-        entry.name in (store.RECORD, store.WORK) or entry.name.startswith(EARLIER) for entry in entries
+        entry.name in (store.RECORD, store.WORK) or entry.name.startswith(store.EARLIER) for entry in entries
     )
     inner = {
         entry: list(_search(entry, seen))
         for entry in entries
-        if not entry.name.startswith((".", EARLIER))
+        if not entry.name.startswith((".", store.EARLIER))
         and entry.name != store.EVIDENCE
         and (entry.is_dir() or (entry.is_symlink() and not entry.exists()))
         and realpath(entry) not in seen

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_gpucert.fleet.summary.brief import BriefCheck
 from pytest_gpucert.jobs.cluster.checks import ISOLATION, NODE
-from pytest_gpucert.record.schema import CheckRecord, Verdict
+from pytest_gpucert.record.schema import ACCEPTED, CheckRecord, Verdict
 
 _VERDICTS: dict[str, Verdict] = {"passed": "PASSED", "waived": "PASSED", "failed": "FAILED"}
 
@@ -27,7 +27,7 @@ def standings(
     for check in (check for check in checks if check.check == NODE):
         own = Standing(_VERDICTS.get(check.outcome, "INCOMPLETE"), check.message.split(f"{NODE}: ", 1)[-1])
         found |= dict.fromkeys(check.parts, own)
-    shared = [check for check in checks if check.check != NODE and check.outcome not in ("passed", "waived")]
+    shared = [check for check in checks if check.check != NODE and check.outcome not in ACCEPTED]
 
     def lower(host: str, verdict: Verdict, why: str) -> None:
         if host in found and found[host].verdict not in ("FAILED", verdict):

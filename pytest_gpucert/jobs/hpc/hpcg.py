@@ -11,7 +11,6 @@ from pytest_gpucert.files.schema import Schema, Seconds
 from pytest_gpucert.inspections.allotment import of_host
 from pytest_gpucert.jobs.affinity import cpu_places, host_memory
 from pytest_gpucert.jobs.hpc.launch import (
-    all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
@@ -20,6 +19,7 @@ from pytest_gpucert.jobs.hpc.launch import (
 )
 from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.sizing import all_cores
 from pytest_gpucert.results import Result, error
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import hpcg

@@ -10,9 +10,8 @@ from pytest_gpucert.baseline.check import Check
 from pytest_gpucert.files.schema import Schema
 from pytest_gpucert.inspections.allotment import of_host
 from pytest_gpucert.jobs.affinity import cpu_places, host_memory
-from pytest_gpucert.jobs.hpc.hpl_input import System, dat, gpu_system, grid, largest_order
+from pytest_gpucert.jobs.hpc.hpl_input import System, dat, gpu_system, grid
 from pytest_gpucert.jobs.hpc.launch import (
-    all_cores,
     gpu_ranks,
     nvidia_script,
     on_all_cores,
@@ -21,6 +20,7 @@ from pytest_gpucert.jobs.hpc.launch import (
 )
 from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.sizing import all_cores, fp64_peak, largest_order
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import hpl
@@ -50,7 +50,7 @@ _CPU_FILL = 0.5
 # A matrix that fills a large host would take hours. This much takes a modern core two minutes.
 _FLOP_PER_CORE = 3.6e12
 _HPCC_SHARE = 1 / 20  # it runs six more benchmarks, sized to match
-_SLOWEST_CORE, _UNKNOWN_PEAK = 0.5e9, 1.0  # FLOP/s, and TFLOP/s
+_SLOWEST_CORE = 0.5e9  # FLOP/s
 _SLOWEST_GPU = 1 / 5  # of the peak
 _START = 600  # seconds to load an image, test the components and make the matrix
 
@@ -101,9 +101,8 @@ class CpuHpl:
 
 def on_gpus(bench: Bench, nodes: int, *options: str) -> Command:
     """The baseline's `order` is for one node, and grows so that each node holds as much."""
-    places, part = gpu_ranks(bench), bench.baseline.part
+    places, peak = gpu_ranks(bench), fp64_peak(bench)
     ranks, order = len(places) * nodes, bench.baseline.settings(ON_GPU.name, Settings).order
-    peak = 1e12 * (part.peaks.get("fp64", _UNKNOWN_PEAK) if part else _UNKNOWN_PEAK)
     system = gpu_system(ranks, smallest_gpu(places), peak, order and round(order * nodes**0.5))
     return _command("gpu", ("hpl.sh", "--dat", "HPL.dat", *options), system, ranks * peak * _SLOWEST_GPU)
 

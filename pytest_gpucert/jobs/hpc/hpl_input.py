@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import isqrt
 
+from pytest_gpucert.jobs.sizing import largest_order
 from pytest_gpucert.results import Scalar
 
 # NVIDIA's own inputs for 80 GB GPUs come out of this share; its buffers take most of the rest.
@@ -32,12 +33,6 @@ def grid(ranks: int, tall: bool) -> tuple[int, int]:
     """As square as can be. NVIDIA's builds do best with more rows than columns, netlib's with fewer."""
     short = max(side for side in range(1, isqrt(ranks) + 1) if ranks % side == 0)
     return (ranks // short, short) if tall else (short, ranks // short)
-
-
-def largest_order(memory: float, block: int, flop: float = float("inf")) -> int:
-    """The largest multiple of `block` whose FP64 matrix fits `memory` bytes, and whose solve `flop`."""
-    most = min((memory / 8) ** 0.5, (1.5 * flop) ** (1 / 3))
-    return block * max(1, int(most // block))
 
 
 def gpu_system(ranks: int, memory: float, peak: float, order: int | None = None) -> System:

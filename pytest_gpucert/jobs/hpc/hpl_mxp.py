@@ -9,10 +9,11 @@ from pytest_gpucert.baseline.schema import Baseline
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.affinity import host_memory
 from pytest_gpucert.jobs.hpc import hpl
-from pytest_gpucert.jobs.hpc.hpl_input import System, grid, largest_order
+from pytest_gpucert.jobs.hpc.hpl_input import System, grid
 from pytest_gpucert.jobs.hpc.launch import gpu_ranks, nvidia_script, smallest_gpu
 from pytest_gpucert.jobs.hpc.result import result_of
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.sizing import largest_order
 from pytest_gpucert.results import Result
 from pytest_gpucert.running.command import Command, Evidence
 from pytest_gpucert.tools import hpl_mxp

@@ -8,6 +8,7 @@ from pytest_gpucert.errors import Unavailable
 from pytest_gpucert.jobs import affinity
 from pytest_gpucert.jobs.affinity import Place
 from pytest_gpucert.jobs.job import Bench
+from pytest_gpucert.jobs.sizing import all_cores
 from pytest_gpucert.running.command import Command
 from pytest_gpucert.running.launch_container import in_container
 from pytest_gpucert.running.launch_mpi import under_mpirun
@@ -36,12 +37,6 @@ def smallest_gpu(places: Sequence[Place]) -> int:
     if memory := min(place.gpu.memory or 0 for place in places if place.gpu):
         return memory
     raise Unavailable("the size of the GPUs' memory could not be read")
-
-
-def all_cores(bench: Bench) -> tuple[int, ...]:
-    if cores := tuple(core for numa_node in bench.node.numa_nodes for core in numa_node.cores):
-        return cores
-    raise Unavailable("the node's CPU cores could not be read")
 
 
 def takes_grace_script(bench: Bench, script: str, *others: str) -> bool:
