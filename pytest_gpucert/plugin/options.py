@@ -12,6 +12,7 @@ from pytest_gpucert import units
 from pytest_gpucert.baseline.check import LEVELS, Level
 from pytest_gpucert.errors import BadInput, one_of
 from pytest_gpucert.files.shipped import SUITES, is_shipped, shipped_id
+from pytest_gpucert.files.text import user_path
 from pytest_gpucert.jobs.job import Engine
 from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import Record
@@ -129,7 +130,7 @@ def _selection(typed: Namespace) -> str | None:
 
 
 def _path(text: str | None) -> Path | None:
-    return Path(text).expanduser() if text else None
+    return user_path(text) if text else None
 
 
 def _duration(text: str) -> float:

@@ -19,7 +19,7 @@ import pytest
 
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.files.shipped import SUITES
-from pytest_gpucert.files.text import new_folder, printable
+from pytest_gpucert.files.text import new_folder, printable, user_path
 from pytest_gpucert.judging.verdict import EXIT_INTERRUPTED
 from pytest_gpucert.plugin import fixtures
 from pytest_gpucert.plugin.certification import Certification, prepare, runner_for
@@ -130,7 +130,7 @@ class Startup:
 
 def _clear_the_way(given: Namespace) -> Path | None:
     """First of all, so that not even a usage error leaves an earlier green file in this run's place."""
-    aside = store.move_aside(Path(given.gpucert_out).expanduser()) if given.gpucert_out else None
+    aside = store.move_aside(user_path(given.gpucert_out)) if given.gpucert_out else None
     for name in ("xmlpath", "htmlpath"):
         withdraw(_own(given, name))
     return aside
@@ -164,7 +164,7 @@ def _fresh_folder() -> Path:
 
 def _own(option: Namespace, name: str) -> Path | None:
     path = getattr(option, name, None)
-    return Path(os.path.expandvars(path)).expanduser().absolute() if path else None
+    return user_path(os.path.expandvars(path)).absolute() if path else None
 
 
 def _only_lists(option: Namespace) -> bool:

@@ -19,6 +19,7 @@ from tests.simulation.machines import no_gpu
         (["--gpucert-baseline=host", "--setup-only"], "run no check"),
         (["--gpucert-baseline=host", "--no-such-option"], "unrecognized arguments"),
         (["--gpucert-replay=nowhere"], "nowhere holds no record.json"),
+        (["--gpucert-replay=~no-such-user/record"], "~no-such-user/record holds no record.json"),
         ([], "name a baseline"),
     ],
 )
