@@ -14,6 +14,7 @@ from pytest_gpucert.baseline.check import SITE_PREFIX
 from pytest_gpucert.baseline.locate import locate
 from pytest_gpucert.cli.child import scratch_run
 from pytest_gpucert.cli.output import AsJson, Output, SiteFile, answer
+from pytest_gpucert.errors import BadInput
 from pytest_gpucert.hardware.node import Node
 from pytest_gpucert.jobs.cluster.checks import PREFIX
 from pytest_gpucert.phrases import as_lines, listed
@@ -46,6 +47,10 @@ def doctor(
     with scratch_run("-p", "pytest_gpucert.plugin.rehearsal", *options, site=site) as folder:
         record = store.read_record(folder)
         rows = [_readiness(each, record.nodes[0], folder) for each in record.checks if _is_foreseeable(each)]
+    if not rows:
+        raise BadInput(
+            f"{record.baseline.name} has only a site's or a cluster's checks, which cannot be foreseen"
+        )
     by_check = grouped(rows, lambda row: row.check).values()
     checks = [next((row for row in own if row.problem), own[0]) for own in by_check]
     ready = not any(row.problem for row in checks)

@@ -48,6 +48,13 @@ def test_a_site_s_checks_and_a_cluster_s_do_not_make_a_node_unready(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_it_is_not_ready_on_no_check_at_all(tmp_path):
+    (tmp_path / "ours.yaml").write_text("format: 1\nchecks: {site.disk: {}}\n")
+    done = gpucert("doctor", "--baseline", "ours.yaml", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "only a site's or a cluster's checks" in done.stderr
+
+
 def test_bad_input_is_one_line():
     done = gpucert("doctor", "--baseline", "h1000")
     assert (done.returncode, done.stderr) == (2, "gpucert: unknown baseline 'h1000'; did you mean 'h100'?\n")
