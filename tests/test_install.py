@@ -48,6 +48,8 @@ def test_a_new_venv_certifies_this_host_from_an_empty_folder(tmp_path, source):
         venv / "bin/pytest", "--gpucert-baseline=host", "--co", "-q", "-k", "not (nccl or gpu)", cwd=empty
     )
     assert listed.count("suites/") == len(record.checks)
+    rewritten = venv.glob("lib/*/site-packages/pytest_gpucert/**/*-pytest-*.pyc")
+    assert {file.name.split(".")[0] for file in rewritten if "suites" not in file.parts} == {"__init__"}
 
 
 @pytest.mark.parametrize("extra", ["cuda12", "cuda13"])

@@ -2,8 +2,10 @@
 
 import argparse
 import gc
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
+from importlib.machinery import ModuleSpec, PathFinder
 
 import pytest
 
@@ -46,7 +48,17 @@ def pytest_load_initial_conftests(
     return (yield)
 
 
+class _PlainImports:
+    """pytest rewrites each module of an installed plugin: for a second of every run, in a read-only venv."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_gpucert.") else None
+
+
 def _activate(config: pytest.Config, parser: pytest.Parser) -> None:
+    sys.meta_path.insert(0, _PlainImports)
+    config.add_cleanup(lambda: sys.meta_path.remove(_PlainImports))
     from pytest_gpucert.plugin.signals import Signals
     from pytest_gpucert.plugin.streams import protect_streams
 
