@@ -185,6 +185,10 @@ class Startup:
                 self.fork_server.kernel_cache = config.cache.mkdir("gpucert-kernels")
         return self.fork_server
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self.fork_server.stop()
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
         self.fork_server.close()  # each worker has its own

@@ -51,8 +51,14 @@ class ForkServer:
         self._held.callback(os.close, our_end)
         self._socket, self._site_environment = self._held.enter_context(ours), site_environment
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Does not wait. Letting go of the driver takes as long as writing the reports."""
+        if self._socket:
+            self._socket.close()
         self._socket, self._ready = None, False
+
+    def close(self) -> None:
+        self.stop()
         self._held.close()
 
     def __call__(self, command: Command, folder: Path, site_environment: Mapping[str, str]) -> ExitStatus:

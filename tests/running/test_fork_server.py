@@ -125,6 +125,14 @@ def test_closing_ends_the_server(run, server):
     assert not is_alive(importer)
 
 
+def test_a_stopped_server_ends_by_itself_and_probes_still_run(run, server):
+    importer = seen(run())["importer"]
+    server.stop()
+    assert eventually(lambda: not is_alive(importer))
+    found = seen(run())
+    assert found["importer"] == found["pid"]
+
+
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 def test_the_driver_is_open_before_the_first_probe_of_a_gpu_and_until_the_end(run, server, site, tmp_path):
     build = ["gcc", "-xc", "-shared", "-fPIC", "-o", tmp_path / "libcuda.so.1", "-"]

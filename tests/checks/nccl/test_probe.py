@@ -52,7 +52,13 @@ def test_right_collectives_have_no_wrong_values(library, served):
         assert (values(result)["wrong"], result.problems) == (0, ())
         assert {"ranks": ranks, "nodes": 1, "size": SIZE}.items() <= result.conditions.items()
     assert library.devices == {rank: rank for rank in range(ranks)}
-    assert library.ended == ["destroyed"] * ranks
+
+
+@needs_compiler
+@pytest.mark.parametrize(("ranks", "ended"), [(None, []), (3, ["destroyed"] * 3)])
+def test_only_a_launched_process_takes_the_time_to_close(library, ranks, ended):
+    assert nccl.serve({"all_reduce": SIZE}, ranks, 0) == 0
+    assert library.ended == ended
 
 
 @needs_compiler

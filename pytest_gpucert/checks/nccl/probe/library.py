@@ -135,7 +135,7 @@ class Communicator:
 
 
 @contextmanager
-def connect(gpus: Sequence[str], first_rank: int, ranks: int) -> Iterator[Communicator]:
+def connect(gpus: Sequence[str], first_rank: int, ranks: int, close: bool = True) -> Iterator[Communicator]:
     """Several processes find each other at NCCL_COMM_ID, an address on the host of rank 0."""
     local = []
     for number, gpu in enumerate(gpus, first_rank):
@@ -155,4 +155,5 @@ def connect(gpus: Sequence[str], first_rank: int, ranks: int) -> Iterator[Commun
     except Exception:
         communicator.abort()
         raise
-    communicator.close()
+    if close:
+        communicator.close()

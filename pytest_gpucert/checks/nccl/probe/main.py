@@ -5,7 +5,6 @@ import ctypes
 import hashlib
 import os
 import socket
-import sys
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
@@ -76,7 +75,8 @@ def serve(sizes: Mapping[str, int], ranks: int | None, first: int | None) -> int
     def run() -> Result:
         gpus = visible_gpus()
         offset = first if first is not None else first_rank(len(gpus), os.environ) if ranks else 0
-        with connect(gpus, offset, ranks or len(gpus)) as communicator:
+        # Closing waits for a poll of 500 ms in NCCL's proxy, and only other processes need it.
+        with connect(gpus, offset, ranks or len(gpus), close=bool(ranks)) as communicator:
             nodes = count_nodes(communicator)
             collectives = Collectives(communicator, max(sizes.values()))
             for collective, largest in sizes.items():
@@ -118,4 +118,4 @@ def _sweep(text: str) -> tuple[str, int]:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    os._exit(main())  # NCCL's threads may still run, and must not see CUDA being unloaded
