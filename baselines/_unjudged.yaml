@@ -1,5 +1,5 @@
 # What every GPU node runs. With no limits, health and correctness are judged and speeds only reported:
-# `auto` picks this file for hardware that no shipped baseline fits. Those baselines add their limits to it.
+# `auto` picks this file for hardware that no shipped baseline fits. The NVIDIA baselines add limits to it.
 format: 1
 extends: _inspections.yaml
 checks:
