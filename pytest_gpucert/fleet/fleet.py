@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,11 +11,11 @@ from pytest_gpucert.errors import BadInput
 from pytest_gpucert.fleet.machines import histories, open_clusters, present
 from pytest_gpucert.fleet.node_summary import NodeSummary, Outcomes, Run, Todo, of_cluster, of_node
 from pytest_gpucert.fleet.outliers import Gap, ValueReader, gaps
-from pytest_gpucert.fleet.record_summary import read_summary
-from pytest_gpucert.fleet.search import record_folders
+from pytest_gpucert.fleet.record_summary import RecordSummary, read_summary
+from pytest_gpucert.fleet.search import moved_aside, record_folders
 from pytest_gpucert.fleet.versions import Skew, skews
 from pytest_gpucert.phrases import names_of_host
-from pytest_gpucert.record.schema import Verdict
+from pytest_gpucert.record.schema import Coverage, Replacement, Verdict
 from pytest_gpucert.record.store import EARLIER, RECORD
 
 
@@ -27,6 +28,15 @@ class FleetNode(Run):
     gpu_serials: Mapping[str, str] = field(default_factory=dict)
     findings: Sequence[Todo] = ()
     report: str | None = None
+    baseline: str = ""
+    level: str = ""
+    coverage: Mapping[str, Coverage] = field(default_factory=dict)  # of the checks that were not judged
+    replaced: Sequence[Replacement] = ()
+    earlier_failures: int = 0  # records of this machine that FAILED, and no longer count
+
+    @property
+    def unread(self) -> list[str]:
+        return [check for check, coverage in self.coverage.items() if coverage == "unread"]
 
     @property
     def outliers(self) -> dict[str, Gap]:
@@ -81,13 +91,11 @@ def summarise_fleet(paths: Sequence[Path], expected: Sequence[str] = ()) -> Flee
     records, clusters, unread = _read(paths, ValueReader())
     if not records and not any(Path(each.record, RECORD).exists() for each in unread):
         raise BadInput(unread[0].reason)
-    machines = list(histories(records))
+    machines = [history for history in histories(records) if not all(each.aside for each in history)]
     counted = [present(history) for history in machines]
     superseded = [
-        node_summary.run
+        [node_summary.run for node_summary in history if node_summary is not own]
         for history, own in zip(machines, counted, strict=True)
-        for node_summary in history
-        if node_summary is not own
     ]
     hosts = [node_summary.run.host for node_summary in counted]
     counted = list(_told_apart([_of_the_whole_node(each) for each in counted]))
@@ -101,9 +109,14 @@ def summarise_fleet(paths: Sequence[Path], expected: Sequence[str] = ()) -> Flee
             gpu_serials=node_summary.gpu_serials,
             findings=node_summary.findings,
             report=node_summary.report,
+            baseline=node_summary.baseline,
+            level=node_summary.level,
+            coverage=node_summary.coverage,
+            replaced=node_summary.replaced,
+            earlier_failures=sum(run.verdict == "FAILED" for run in others),
         )
-        for node_summary, own in zip(
-            counted, gaps([node_summary.values for node_summary in counted]), strict=True
+        for node_summary, own, others in zip(
+            counted, gaps([node_summary.values for node_summary in counted]), superseded, strict=True
         )
     ]
     current = {node.record for node in nodes}.union(*map(open_clusters, machines))
@@ -112,7 +125,7 @@ def summarise_fleet(paths: Sequence[Path], expected: Sequence[str] = ()) -> Flee
         [cluster for cluster in clusters if cluster.record in current],
         skews({node_summary.run.host: node_summary.versions for node_summary in counted}),
         unread,
-        superseded,
+        [run for others in superseded for run in others],
         hardware=skews({node_summary.run.host: node_summary.hardware for node_summary in counted}),
         missing=_not_among(expected, hosts),
         unexpected=_not_among(hosts, expected) if expected else (),
@@ -135,20 +148,31 @@ def _read(
     paths: Sequence[Path], reader: ValueReader
 ) -> tuple[list[NodeSummary], list[Cluster], list[Unread]]:
     records, clusters, unread = list[NodeSummary](), [], []
+
+    def take(summary: RecordSummary, folder: Path, aside: bool = False) -> None:
+        found = of_cluster(summary, folder, reader) if summary.hosts else [of_node(summary, folder, reader)]
+        records.extend([replace(each, aside=aside) for each in found])
+        if summary.hosts:
+            clusters.append(Cluster(str(folder), summary.verdict, summary.summary))
+
     for folder in record_folders(paths):
         try:
             if folder.name.startswith(EARLIER):
                 raise BadInput(
                     f"{folder} was moved aside by a later run, and is not the node's present state"
                 )
-            summary = read_summary(folder)
-            if summary.hosts:
-                records += list(of_cluster(summary, folder, reader))
-                clusters.append(Cluster(str(folder), summary.verdict, summary.summary))
-            else:
-                records.append(of_node(summary, folder, reader))
+            take(newest := read_summary(folder), folder)
         except (BadInput, OSError) as problem:
             unread.append(Unread(str(folder), str(problem)))
+            continue
+        # Running again into the same folder must hide no more than running into another.
+        amended = set(newest.amends)  # an amendment has taken over all that still holds
+        for earlier in reversed(moved_aside(folder)):
+            with suppress(BadInput, OSError):  # such as what a killed run left
+                summary = read_summary(earlier)
+                if summary.started < newest.started and summary.started not in amended:
+                    take(summary, earlier, aside=True)
+                    amended.update(summary.amends)
     return records, clusters, unread
 
 

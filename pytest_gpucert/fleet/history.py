@@ -14,11 +14,12 @@ from pytest_gpucert.fleet.node_status import NodeStatus
 from pytest_gpucert.fleet.node_summary import Run, own_folder, run_of
 from pytest_gpucert.fleet.outliers import Kind, NodeValues, ValueReader
 from pytest_gpucert.fleet.record_summary import GpuFields, RecordSummary, read_summary
-from pytest_gpucert.fleet.search import record_folders
+from pytest_gpucert.fleet.search import moved_aside, record_folders
 from pytest_gpucert.judging.noise import is_far, robust_sigma
 from pytest_gpucert.peers import percent_behind
 from pytest_gpucert.phrases import names_of_host
 from pytest_gpucert.record import store
+from pytest_gpucert.record.schema import Replacement
 
 FEWEST_RUNS = 7
 _REFERENCE = 10  # runs. The first ones, so that a slow decline does not take its reference along.
@@ -29,6 +30,8 @@ _STEADIER = 5  # a component repeats about this many times more closely than two
 @dataclass(frozen=True)
 class Visit(Run):
     slot: str = ""  # of the GPU that is followed
+    blamed: bool = False  # a fault names that GPU
+    replaced: tuple[Replacement, ...] = ()  # in the node that is followed, since the run before
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class _Measured:
 
 def read_history(paths: Sequence[Path], node: str | None, serial: str | None) -> History:
     reader, found, unread = ValueReader(), {}, []
-    for folder in _with_earlier(record_folders(paths)):
+    for folder in (each for own in record_folders(paths) for each in (*moved_aside(own), own)):
         try:
             for own, summary in _of_nodes(folder, node):
                 if measured := _measured(own, summary, node, serial, reader):
@@ -80,7 +83,7 @@ def read_history(paths: Sequence[Path], node: str | None, serial: str | None) ->
     if not found:
         raise BadInput(f"no record of {subject} was found" + (f"; {unread[0].reason}" if unread else ""))
     ordered = sorted(found.values(), key=lambda each: each.visit.started)
-    return History(subject, [each.visit for each in ordered], list(_series(ordered)), unread)
+    return History(subject, list(_visits(ordered, not serial)), list(_series(ordered)), unread)
 
 
 def moved(kind: Kind, values: Sequence[float]) -> Moved | None:
@@ -103,10 +106,15 @@ def moved(kind: Kind, values: Sequence[float]) -> Moved | None:
     return Moved(reference, now, percent_behind(now, reference, kind.cost), len(values) - len(latest))
 
 
-def _with_earlier(folders: Sequence[Path]) -> Iterator[Path]:
-    for folder in folders:
-        yield from (each for each in sorted(folder.glob(f"{store.EARLIER}*")) if each.is_dir())
-        yield folder
+def _visits(runs: Sequence[_Measured], of_node: bool) -> Iterator[Visit]:
+    before: dict[str, str] = {}
+    for run in runs:
+        # Not one that has only moved: a lost GPU shifts the index of all that follow it.
+        gone = {slot: serial for slot, serial in before.items() if serial not in run.gpus.values()}
+        new = {slot: serial for slot, serial in run.gpus.items() if serial not in before.values()}
+        replaced = (Replacement(slot, gone[slot], new[slot]) for slot in new if slot in gone and of_node)
+        yield replace(run.visit, replaced=tuple(replaced))
+        before = run.gpus or before
 
 
 def _of_nodes(folder: Path, node: str | None) -> Iterator[tuple[Path, RecordSummary]]:
@@ -139,7 +147,9 @@ def _measured(
     checks = tuple(each for each in fresh if not slot or each.parts == (slot,))
     run = run_of(machine.hostname, NodeStatus(summary.verdict, summary.summary), summary, folder)
     gpus = {f"gpu{gpu.index}": gpu.serial or gpu.uuid for gpu in machine.gpus}
-    return _Measured(Visit(**vars(run), slot=slot), reader.read(replace(summary, checks=checks)), gpus)
+    blamed = any(each.severity == "fault" and slot in each.parts for each in summary.findings)
+    visit = Visit(**vars(run), slot=slot, blamed=blamed)
+    return _Measured(visit, reader.read(replace(summary, checks=checks)), gpus)
 
 
 def _is_named(gpu: GpuFields, serial: str) -> bool:

@@ -12,7 +12,16 @@ from pytest_gpucert.fleet.node_status import NodeStatus, node_statuses
 from pytest_gpucert.fleet.outliers import NodeValues, ValueReader
 from pytest_gpucert.fleet.record_summary import CheckFields, FindingFields, RecordSummary, read_summary
 from pytest_gpucert.fleet.versions import Versions, hardware_of, versions_of
-from pytest_gpucert.record.schema import ACCEPTED, WORST_FIRST, Origin, Outcome, Verdict
+from pytest_gpucert.grouping import grouped
+from pytest_gpucert.record.schema import (
+    ACCEPTED,
+    WORST_FIRST,
+    Coverage,
+    Origin,
+    Outcome,
+    Replacement,
+    Verdict,
+)
 from pytest_gpucert.record.store import EVIDENCE, REPORT, refuse_edited
 from pytest_gpucert.results import Severity
 
@@ -58,6 +67,11 @@ class NodeSummary:
     cluster: frozenset[str] = frozenset()  # that run's hosts
     spot_check: bool = False  # inspections only, or only some GPUs
     whole: bool = True  # all of its GPUs were tested
+    baseline: str = ""
+    level: str = ""
+    coverage: Mapping[str, Coverage] = field(default_factory=dict)  # of the checks that were not judged
+    replaced: tuple[Replacement, ...] = ()
+    aside: bool = False  # a later run in its folder displaced it
 
 
 def of_node(summary: RecordSummary, folder: Path, reader: ValueReader) -> NodeSummary:
@@ -82,7 +96,19 @@ def of_node(summary: RecordSummary, folder: Path, reader: ValueReader) -> NodeSu
         report=_report(folder),
         spot_check=summary.level == "inspect" or bool(summary.gpus),
         whole=not summary.gpus,
+        baseline=sys.intern(summary.baseline.name),
+        level=summary.level,
+        coverage=dict(_unjudged(summary.checks)),
+        replaced=summary.replaced,
     )
+
+
+def _unjudged(checks: Iterable[CheckFields]) -> Iterator[tuple[str, Coverage]]:
+    for name, tests in grouped(checks, lambda check: sys.intern(check.check)).items():
+        if any(test.coverage == "unread" and test.outcome in ACCEPTED for test in tests):
+            yield name, "unread"
+        elif all(test.coverage == "not-applicable" for test in tests):
+            yield name, "not-applicable"
 
 
 def of_cluster(summary: RecordSummary, folder: Path, reader: ValueReader) -> Iterator[NodeSummary]:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pytest_gpucert.baseline.check import Level
 from pytest_gpucert.hardware.components import Bmc
 from pytest_gpucert.record import store
-from pytest_gpucert.record.schema import FORMAT, Origin, Outcome, Verdict
+from pytest_gpucert.record.schema import FORMAT, Coverage, Origin, Outcome, Replacement, Verdict
 from pytest_gpucert.results import Problem, Scalar, Severity
 
 
@@ -91,6 +91,7 @@ class CheckFields:
     conditions: dict[str, Scalar] = field(default_factory=dict)
     evidence: tuple[str, ...] = ()
     finished: datetime | None = None
+    coverage: Coverage = "judged"
 
 
 @dataclass
@@ -122,6 +123,8 @@ class RecordSummary:
     baseline: BaselineFields
     gpus: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
+    amends: tuple[datetime, ...] = ()
+    replaced: tuple[Replacement, ...] = ()
     nodes: tuple[NodeFields, ...] = ()
     checks: tuple[CheckFields, ...] = ()
     findings: tuple[FindingFields, ...] = ()

@@ -20,6 +20,11 @@ def record_folders(paths: Sequence[Path]) -> list[Path]:
     return found
 
 
+def moved_aside(folder: Path) -> list[Path]:
+    """The records that later runs in this folder displaced."""
+    return [each for each in sorted(folder.glob(f"{store.EARLIER}*")) if each.is_dir()]
+
+
 def _search(folder: Path, seen: set[str]) -> Iterator[Path]:
     """A folder without a record counts where its neighbours have one: its node may have died."""
     seen.add(realpath(folder))

@@ -5,11 +5,12 @@ from statistics import median
 
 from markupsafe import Markup
 
-from pytest_gpucert.fleet.history import FEWEST_RUNS, History, Series
+from pytest_gpucert.fleet.history import FEWEST_RUNS, History, Series, Visit
 from pytest_gpucert.grouping import grouped
 from pytest_gpucert.phrases import as_lines, columns, counted, paragraphs
 from pytest_gpucert.reports import charts, words
 from pytest_gpucert.reports.html import templates
+from pytest_gpucert.reports.notices import replacement
 from pytest_gpucert.units import show
 
 _MOST_RUNS = 20
@@ -39,12 +40,18 @@ def changes(history: History) -> Iterator[str]:
 
 def rows(history: History) -> list[tuple[str, ...]]:
     """The newest runs, and those before them in which something changed."""
-    states = [(run.host, run.slot, run.verdict) for run in history.runs]
+    states = [(run.host, run.slot, run.verdict, run.blamed) for run in history.runs]
     return [
-        (words.moment(run.started), f"{run.host} {run.slot}".strip(), run.verdict, run.summary)
+        (words.moment(run.started), f"{run.host} {run.slot}".strip(), run.verdict, _summary(run))
         for at, run in enumerate(history.runs)
-        if at == 0 or at >= len(states) - _MOST_RUNS or states[at] != states[at - 1]
+        if at == 0 or at >= len(states) - _MOST_RUNS or states[at] != states[at - 1] or run.replaced
     ]
+
+
+def _summary(run: Visit) -> str:
+    elsewhere = run.slot and run.verdict == "FAILED" and not run.blamed
+    said = ["No fault names this GPU."] if elsewhere else map(replacement, run.replaced)
+    return " ".join((*said, run.summary))
 
 
 def text(history: History) -> str:
@@ -70,7 +77,7 @@ def _plots(history: History) -> Iterator[charts.Chart]:
         points = [(times[run], 100 * (x / first - 1)) for run, x in zip(one.runs, one.values, strict=True)]
         return charts.Series(one.component if one.moved else "", points, bool(one.moved))
 
-    kinds = grouped(history.series, lambda each: each.kind)
+    kinds = grouped((each for each in history.series if len(each.values) > 1), lambda each: each.kind)
     for kind, series in sorted(kinds.items(), key=lambda item: not any(each.moved for each in item[1])):
         caption = (
             " ".join((kind.metric, *(str(value) for _, value in kind.labels))) + ", % from its first runs"

@@ -64,7 +64,7 @@ def _amendments(record: Record) -> tuple[str, ...]:
     retried = grouped(record.checks, lambda check: words.retry(check, record.replaced))
     return (
         f"This completes the run of {listed(map(words.moment, record.amends))}.",
-        *map(_replacement, record.replaced),
+        *map(replacement, record.replaced),
         *(
             f"{listed(f'{check.check} on {words.subject(check)}' for check in checks)}: {attempt}."
             for attempt, checks in retried.items()
@@ -73,7 +73,7 @@ def _amendments(record: Record) -> tuple[str, ...]:
     )
 
 
-def _replacement(gpu: Replacement) -> str:
+def replacement(gpu: Replacement) -> str:
     if gpu.before and gpu.after:
         return f"{gpu.part} was replaced: {gpu.before}, now {gpu.after}."
     return (

@@ -87,7 +87,17 @@ def test_a_gpu_keeps_its_past_in_another_slot_and_node_and_a_new_one_has_none(we
         == [each.component for each in found.series]
         == ["gpu0 (165003)"]
     )
-    assert read_history([week], "gpu04", None).moved == []
+    of_the_node = read_history([week], "gpu04", None)
+    assert of_the_node.moved == []
+    said = ["gpu3 was replaced: 165003, now 170001." in row[-1] for row in report.rows(of_the_node)]
+    assert said == [False] * 7 + [True, False]
+
+
+@pytest.mark.parametrize(("serial", "cleared"), [("165000", True), ("165001", False)])
+def test_a_gpu_is_not_blamed_for_its_neighbour_s_fault(tmp_path, serial, cleared):
+    write(tmp_path, on_day(0, rates=(72.5, 60)))
+    ((*_, verdict, summary),) = report.rows(read_history([tmp_path], None, serial))
+    assert (verdict, summary.startswith("No fault names this GPU.")) == ("FAILED", cleared)
 
 
 def test_only_what_was_measured_anew_and_is_unedited_counts(week):
@@ -112,6 +122,8 @@ def test_an_unknown_node_is_refused(week):
 
 
 def test_the_page_keeps_text_as_text(tmp_path):
-    write(tmp_path, on_day(0, MARKUP))
+    write(tmp_path / "a", on_day(0, MARKUP))
+    assert "<svg" not in report.page(read_history([tmp_path], None, "165003"))  # one value is no plot
+    write(tmp_path / "b", on_day(1, MARKUP))
     page = report.page(read_history([tmp_path], None, "165003"))
     assert ("<u id" in page, page.count("<svg")) == (False, 1)

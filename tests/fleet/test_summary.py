@@ -83,6 +83,36 @@ def test_what_was_moved_aside_is_not_the_present_state(tmp_path):
     assert "moved aside" in summary(tmp_path / "n0", aside[1]).unread[0].reason
 
 
+def rerun(folder, *records):
+    """Into one folder, an hour apart."""
+    for hour, each in enumerate(records):
+        move_aside(folder)
+        write(folder, replace(each, started=START + timedelta(hours=hour)))
+    return summary(folder)
+
+
+def test_running_again_into_one_folder_hides_no_failure(tmp_path):
+    failed = of_node("n0", check("memory.pattern", "gpu0", outcome="failed"))
+    cured, quick = of_node("n0", check("memory.pattern", "gpu0")), of_node("n0", level="quick")
+    assert verdicts(rerun(tmp_path / "a", failed, quick, quick)) == {"n0": "FAILED"}
+    fleet = rerun(tmp_path / "b", failed, cured, quick)
+    assert (fleet.good, fleet.nodes[0].earlier_failures, len(fleet.superseded)) == (True, 1, 2)
+
+
+def test_another_machine_or_a_killed_run_in_that_folder_is_no_part_of_the_fleet(tmp_path):
+    (tmp_path / "earlier-1").mkdir()
+    fleet = rerun(tmp_path, of_node("n1", rates=FAILING), of_node("n0"))
+    assert (verdicts(fleet), fleet.good) == ({"n0": "PASSED"}, True)
+
+
+def test_a_cluster_that_was_amended_in_place_with_a_spare_is_good(tmp_path):
+    write_cluster(tmp_path, cluster(member("n0"), member("n1"), group("n0", "n1", busbw=100)))
+    move_aside(tmp_path)
+    checks = (member("n0"), member("spare"), group("n0", "spare"))
+    write_cluster(tmp_path, cluster(*checks, started=LATER, amends=(START,)))
+    assert summary(tmp_path).good
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [

@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpucert.fleet.fleet import summarise_fleet
+from pytest_gpucert.record.schema import Replacement
 from pytest_gpucert.reports.fleet import heat_map, words
 from pytest_gpucert.reports.fleet.page import page
 from pytest_gpucert.reports.fleet.sheet import sheet
 from tests.fleet.records import of_node, write, write_nodes
 from tests.reports import browser
-from tests.reports.records import MARKUP, SPELT_OUT, check, node, waived
+from tests.reports.records import MARKUP, SPELT_OUT, START, check, judged, node, waived
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +130,37 @@ def test_the_sheet_has_serials_findings_actions_and_a_link(tmp_path):
     for fact in ('href="../rack%20%231/n1/report.html"', "SN-1", "gpu1&nbsp;165001", "Check its cooling."):
         assert fact in shown
     assert "3 nodes: 1 to look at, 2 good" in shown
+    assert "2 nodes to look at" in shown  # with the one that has no record
+
+
+def test_the_sheet_says_what_is_accepted_and_what_was_not_seen(tmp_path):
+    unjudged = (check("host.sensors", coverage="unread"), check("storage.speed", coverage="not-applicable"))
+    replaced = (Replacement("gpu3", "A", "B"),)
+    write(tmp_path / "before", of_node("n0", rates=(60,), started=START.replace(year=2025)))
+    write(tmp_path / "after", of_node("n0", check("host.pcie"), *unjudged, replaced=replaced))
+    fleet = summarise_fleet([tmp_path])
+    (row,) = rows(fleet, tmp_path)
+    assert (row["baseline"], row["level"], row["unread"]) == ("gb200.yaml", "standard", "host.sensors")
+    assert row["past"] == "gpu3 was replaced: A, now B.\n1 other record of this node FAILED."
+    shown = page(fleet)
+    assert "host.sensors on n0" in shown
+    assert "n0 gpu3 was replaced: A, now B." in shown
+    assert "1 node judged by gb200.yaml at the standard level" in shown.partition('id="sign-off"')[2]
+    (block,) = heat_map.blocks(fleet.nodes, columns := heat_map.columns(fleet.nodes))
+    assert [mark.title for mark in block.marks] == ["n0 host.sensors: unread"]
+    assert sum(path.count("M") for path in block.paths.values()) == len(columns) - 1
+
+
+def test_a_second_slow_gpu_is_named(tmp_path):
+    def with_gpu0_at(rate):
+        return (check(f"gemm.{name}", "gpu0", measured=judged(rate, 1)) for name in ("fp64", "bf16", "fp8"))
+
+    others = {host: of_node(host, *with_gpu0_at(100)) for host in ("n1", "n2")}
+    slow = of_node("n0", *with_gpu0_at(50), rates=(72.5, 72.5, 69, 72.5))
+    first, second = words.lags(summarise_fleet([write_nodes(tmp_path, 3, n0=slow, **others)]).nodes[0])
+    assert first.startswith("gpu0 gemm.fp64")
+    assert first.endswith("; also gemm.bf16, gemm.fp8")
+    assert second.startswith("gpu2 gemm.fp32")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from pytest_gpucert.reports.fleet import words
 
 NAMES, COLUMN, ROW, HEAD = 250, 21, 16, 130  # pixels
 _ROWS = 64  # of one drawing, after which the names of the checks come again
+_WORST_FIRST = (*(each for each in WORST_FIRST if each != "passed"), "unread", "passed")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ LOOKS = {
     "failed": Look("failed", palette.BAD.ink, "\N{MULTIPLICATION SIGN}", palette.WHITE),
     "error": Look("could not be judged", palette.NEUTRAL.ink, "?", palette.WHITE),
     "waived": Look("waived", palette.bar("unjudged"), "w"),
+    "unread": Look("unread", palette.CAUTION.tint, "u"),
     "not-run": Look("not run", palette.RULE, "\N{EN DASH}"),
 }
 
@@ -69,8 +71,8 @@ def _block(nodes: Sequence[FleetNode], heads: Mapping[str, list[str]]) -> Block:
     marks = []
     for row, node in enumerate(nodes):
         for column, checks in enumerate(heads.values()):
-            if own := [check for check in checks if check in node.outcomes]:
-                worst = min(own, key=lambda check: WORST_FIRST.index(node.outcomes[check]))
+            if own := [check for check in checks if _state(node, check)]:
+                worst = min(own, key=lambda check: _WORST_FIRST.index(_state(node, check)))
                 look, mark, title = _cell(node, worst)
                 x, y = NAMES + column * COLUMN, HEAD + row * ROW + ROW // 2
                 strokes.setdefault(look.colour, []).append(f"M{x} {y}h{COLUMN - 1}")
@@ -78,8 +80,15 @@ def _block(nodes: Sequence[FleetNode], heads: Mapping[str, list[str]]) -> Block:
     return Block(nodes, {colour: "".join(each) for colour, each in strokes.items()}, marks)
 
 
+def _state(node: FleetNode, check: str) -> str:
+    """Empty for a check that the node lacks, or that does not apply to it."""
+    outcome = node.outcomes.get(check, "")
+    state = node.coverage.get(check, outcome) if outcome == "passed" else outcome
+    return "" if state == "not-applicable" else state
+
+
 def _cell(node: FleetNode, check: str) -> tuple[Look, str, str]:
-    outcome, gap = node.outcomes[check], node.gaps.get(check)
+    outcome, gap = _state(node, check), node.gaps.get(check)
     if outcome == "passed" and gap and gap.behind > declared(check).noise:
         look = LOOKS["outlier" if gap.outlier else "behind"]
         return look, f"{min(gap.behind, 999):.0f}", f"{node.host} {words.lag(check, gap)}"

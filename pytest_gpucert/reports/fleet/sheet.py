@@ -14,6 +14,7 @@ from pytest_gpucert.reports.words import moment
 _COLUMNS = (
     *("node", "verdict", "good", "summary", "serial", "gpu_serials", "findings", "actions"),
     *("outliers", "differences", "origin", "started", "record", "report"),
+    *("baseline", "level", "unread", "past"),
 )
 # Also after a semicolon or a break, where a spreadsheet of another locale begins a new cell.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\n]))(?=[ "]*[=+\-@])""")
@@ -58,6 +59,10 @@ def _rows(fleet: Fleet, folder: Path) -> Iterator[dict[str, str]]:
             "started": moment(node.started),
             "record": node.record,
             "report": words.report_path(node, folder),
+            "baseline": node.baseline,
+            "level": node.level,
+            "unread": ", ".join(node.unread),
+            "past": "\n".join(words.past(node)),
         }
 
 

@@ -12,7 +12,7 @@ from pytest_gpucert.fleet.versions import Skew
 from pytest_gpucert.grouping import grouped
 from pytest_gpucert.phrases import as_lines, counted, label, listed, paragraphs
 from pytest_gpucert.reports import words
-from pytest_gpucert.reports.notices import Notice
+from pytest_gpucert.reports.notices import Notice, replacement
 from pytest_gpucert.units import show
 
 _WORST_FIRST = ("FAILED", "INCOMPLETE", "RUNNING", "PASSED")
@@ -55,9 +55,29 @@ def lag(check: str, gap: Gap) -> str:
 
 
 def lags(node: FleetNode, most: int = 3) -> list[str]:
+    """The worst of each component, so that a second slow GPU is not lost among the checks of the first."""
     found = sorted(node.outliers.items(), key=lambda item: -item[1].behind)
-    rest = [f"and {listed(check for check, _ in found[most:])}"] if found[most:] else []
-    return [*(lag(*each) for each in found[:most]), *rest]
+    lines = [
+        lag(*worst) + (f"; also {listed(check for check, _ in others)}" if others else "")
+        for worst, *others in grouped(found, lambda item: item[1].parts).values()
+    ]
+    rest = list(dict.fromkeys(label(gap.parts) or "the node" for _, gap in found))[most:]
+    return [*lines[:most], *([f"and {listed(rest)}"] if rest else [])]
+
+
+def judged_by(fleet: Fleet) -> list[str]:
+    """What a signature accepts."""
+    groups = grouped((node for node in fleet.nodes if node.level), lambda node: (node.baseline, node.level))
+    return [
+        f"{counted(len(nodes), 'node')} judged by {baseline} at the {level} level"
+        for (baseline, level), nodes in groups.items()
+    ]
+
+
+def past(node: FleetNode) -> list[str]:
+    failures = node.earlier_failures
+    superseded = [f"{counted(failures, 'other record')} of this node FAILED."] if failures else []
+    return [*map(replacement, node.replaced), *superseded]
 
 
 def hosts(names: Iterable[str]) -> str:
@@ -81,6 +101,12 @@ def notices(fleet: Fleet) -> Iterator[Notice]:
             for checks, nodes in grouped(fleet.nodes, _waived).items()
             if checks
         ],
+        "Unread": [
+            f"{checks} on {hosts(node.host for node in nodes)}"
+            for checks, nodes in grouped(fleet.nodes, lambda node: listed(node.unread, 4)).items()
+            if checks
+        ],
+        "Repaired": [f"{node.host} {replacement(gpu)}" for node in fleet.nodes for gpu in node.replaced],
         f"Not compared, for want of {FEWEST_NODES} like nodes": [
             f"{checks} on {hosts(node.host for node in nodes)}"
             for checks, nodes in grouped(fleet.nodes, lambda node: listed(node.uncompared, 4)).items()
