@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -78,15 +79,28 @@ def test_bad_input_names_its_cause_and_keeps_the_signature(signed, key):
 
 @pytest.mark.parametrize("changed", [None, store.RECORD, store.REPORT, "evidence/survey/stdout.txt"])
 def test_the_manual_s_steps_with_openssh_alone_cover_a_cluster_s_nodes(key, tmp_path, changed):
-    sign(record := unpacked("cluster", tmp_path), key)
+    record = unpacked("cluster", tmp_path)
+    store.write_record(record, replace(store.read_record(record), verdict="PASSED", origin="live"))
+    sign(record, key)
     if changed:
         with (with_nodes(record)[0] / changed).open("a") as file:
             file.write("\n")
-    (steps,) = re.findall(
-        r'```sh\n(echo "supplier .*?)```', (ROOT / "docs/commands.md").read_text(), re.DOTALL
-    )
-    done = subprocess.run(["sh", "-e", "-c", steps], cwd=record, capture_output=True, text=True)
+    done = with_openssh_alone(record)
     assert (done.returncode, bool(store.alterations(record))) == (bool(changed), bool(changed)), done.stderr
+
+
+@pytest.mark.parametrize(("fields", "code"), [({}, 0), ({"verdict": "FAILED"}, 1), ({"origin": "replay"}, 1)])
+def test_those_steps_accept_only_a_live_pass(key, tmp_path, fields, code):
+    record = unpacked("host", tmp_path)
+    store.write_record(record, replace(store.read_record(record), **fields))
+    sign(record, key)
+    assert with_openssh_alone(record).returncode == code
+
+
+def with_openssh_alone(record):
+    manual = (ROOT / "docs/commands.md").read_text()
+    (steps,) = re.findall(r'```sh\n(echo "supplier .*?)```', manual, re.DOTALL)
+    return subprocess.run(["sh", "-e", "-c", steps], cwd=record, capture_output=True, text=True)
 
 
 def test_the_report_shows_its_record_s_fingerprint(healthy_tray):
