@@ -114,11 +114,13 @@ def _versions(record: Record) -> dict[str, str | None]:
         "kernel": node.kernel,
         "system": node.system,
         "BIOS": node.bios,
+        "BMC firmware": node.bmc.firmware if node.bmc else None,
         "pytest-gpucert": record.version,
         **{f"VBIOS at {gpu.pci_address}": gpu.vbios for gpu in node.gpus},
         **{f"firmware at {gpu.pci_address}": gpu.firmware for gpu in node.gpus},
         **{f"InfoROM at {gpu.pci_address}": gpu.inforom for gpu in node.gpus},
         **{f"firmware of {nic.device}": nic.firmware for nic in node.nics},
+        **{f"firmware of the disk at {disk.slot}": disk.firmware for disk in node.disks or ()},
         **{
             name: str(value)
             for c in record.checks

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpucert.errors import BadInput
+from pytest_gpucert.hardware.components import Bmc, Disk
 from pytest_gpucert.hardware.node import Nic
 from pytest_gpucert.judging.compare import Change, Moved, compare
 from pytest_gpucert.record.schema import BaselineRecord, Judged
@@ -68,6 +69,13 @@ def with_node(**fields):
         (with_node(kernel="6.11"), "versions", "kernel", "6.11"),
         (with_node(system="Ubuntu"), "versions", "system", "Ubuntu"),
         (with_node(bios="2.1"), "versions", "BIOS", "2.1"),
+        (with_node(bmc=Bmc(firmware="7.10")), "versions", "BMC firmware", "7.10"),
+        (
+            with_node(disks=(Disk("sda", "A", "scsi", "", firmware="2"),)),
+            "versions",
+            "firmware of the disk at A",
+            "2",
+        ),
         (with_gpu(vbios="97"), "versions", "VBIOS at 0008:01:00.0", "97"),
         (with_gpu(firmware="590"), "versions", "firmware at 0008:01:00.0", "590"),
         (with_gpu(inforom="G5"), "versions", "InfoROM at 0008:01:00.0", "G5"),
