@@ -5,7 +5,7 @@ ARG BASE=ubuntu:24.04
 FROM ${BASE}
 
 # RDMA for NCCL, and the readers of the BMC and the disks.
-ARG PACKAGES="ibverbs-providers ipmitool nvme-cli smartmontools"
+ARG PACKAGES="ibverbs-providers ipmitool smartmontools"
 RUN apt-get -qq update \
     && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends python3-venv ${PACKAGES} \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb

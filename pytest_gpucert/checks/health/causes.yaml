@@ -79,6 +79,7 @@ host-memory-errors:
   repair: replace
   found_by: [host.memory, health.xid]
   blames: DIMM
+  shown_by: kernel
   title: The host's memory has had uncorrectable errors
   action: Replace the DIMM that the message or the BMC's log names, and retest.
 nic-failed:

@@ -26,6 +26,7 @@ class _Rule:
 
 
 # The allowances for PCIe replays and NVLink CRC errors are DCGM's, that for port_rcv_errors is Azure's.
+PCIE_REPLAYS = _Rule("pcie-errors", 80, 31 / 60, "note")
 _RULES = {
     "corrected ECC errors": _Rule("ecc-storm", 100, 1, "note"),
     "uncorrected ECC errors": _Rule("ecc-uncorrected"),
@@ -35,7 +36,7 @@ _RULES = {
     "recovery requests": _Rule("needs-recovery"),
     "IMEX recovery requests": _Rule("imex-recovery"),
     "ns of power brake": _Rule("power-brake"),
-    "PCIe replays": _Rule("pcie-errors", 80, 31 / 60, "note"),
+    "PCIe replays": PCIE_REPLAYS,
     "NVLink outages": _Rule("nvlink-down"),
     "NVLink recoveries": _Rule("nvlink-errors"),
     "NVLink failed recoveries": _Rule("nvlink-errors"),

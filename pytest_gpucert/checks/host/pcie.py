@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_gpucert.baseline.schema import Baseline
+from pytest_gpucert.checks.health.new_errors import PCIE_REPLAYS
 from pytest_gpucert.checks.host.counters import NOT_IN_SNAPSHOT, SINCE_BOOT, CounterSettings
 from pytest_gpucert.checks.inspection import inspection, missing, outcome
 from pytest_gpucert.checks.network.inspections import compute_ports
@@ -22,8 +23,6 @@ CHECKS = (PCIE,)
 # Software causes these, as when it probes a device. Healthy servers show them.
 _ADVISORY = ("NonFatalErr", "HeaderOF")
 _REFUSED_REQUESTS = ("UnsupReq", "ACSViol")
-# A GPU changes its link's speed with its load, which leaves a few errors. DCGM allows as many replays.
-_OF_A_GPU, _OF_A_GPU_EACH_SECOND = 80, 31 / 60
 _WHAT = "the count of PCIe errors"
 
 
@@ -64,7 +63,8 @@ def judge(
         elif not corrected:
             judged = warning if all(count.kind in _REFUSED_REQUESTS for count in found) else fault
         else:
-            usual = max(_OF_A_GPU, _OF_A_GPU_EACH_SECOND * seconds) if component in gpus else 0
+            # A GPU changes its link's speed with its load, which leaves a few errors.
+            usual = max(PCIE_REPLAYS.count, PCIE_REPLAYS.per_second * seconds) if component in gpus else 0
             judged = fault if allowed is not None and total > max(allowed, usual) else warning
         what = counted(total, "corrected error" if corrected else "uncorrected error")
         text = f"{what} ({listed(count.kind for count in found)}) on {place} {when}"

@@ -75,6 +75,7 @@ component-missing:
   rank: 15
   found_by: [inventory.bill]
   blames: Slot
+  shown_by: kernel
   title: A DIMM, network adapter or disk of the bill of materials is missing
   action: Look in that slot, and in the BMC's log for a component that was disabled. Reseat it, or have it supplied.
 wrong-component:

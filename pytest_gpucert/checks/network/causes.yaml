@@ -2,6 +2,7 @@ nic-down:
   rank: 24
   found_by: [network.ports]
   blames: Port
+  shown_by: kernel
   title: A network port is down or missing
   action: Check its cable, the switch port and the subnet manager.
 nic-missing:

@@ -2,6 +2,7 @@ disk-failed:
   rank: 26
   found_by: [storage.health, storage.speed]
   blames: Disk
+  shown_by: kernel
   title: A disk has failed, or expects to
   action: Save its data, and have it replaced. If it is only too hot, check its cooling and retest.
 raid-degraded:

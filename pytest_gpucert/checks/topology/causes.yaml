@@ -14,6 +14,7 @@ pcie-errors:
   rank: 38
   found_by: [host.pcie, health.after]
   blames: GPU, port or disk
+  shown_by: kernel
   title: A PCIe link is making errors
   action: Reseat the card, its riser or its cable, and retest.
 c2c-link:
