@@ -1,7 +1,6 @@
 import os
 import platform
 import re
-from contextlib import closing
 
 import pytest
 from llvmlite import binding as llvm
@@ -16,8 +15,7 @@ CPUS = sorted(os.sched_getaffinity(0))[:2]
 
 @pytest.fixture
 def team():
-    with closing(Team(CPUS, MiB + 1)) as team:
-        yield team
+    return Team(CPUS, MiB + 1)
 
 
 def test_each_thread_is_pinned_and_the_shares_cover_the_size(team):

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from multiprocessing.pool import ThreadPool
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +30,6 @@ class Team:
         self._share = -(-array_size // (len(cpus) * mmap.PAGESIZE)) * mmap.PAGESIZE
         self.array_size = self._share * len(cpus)
         self._kernels = NativeKernels()
-        self._pool = ThreadPool(len(cpus))
         self.shares = self._on_each(lambda _: [self._touched(value) for value in START])
 
     def one_round(self) -> dict[str, float]:
@@ -55,9 +54,6 @@ class Team:
 
         return sum(self._on_each(count))
 
-    def close(self) -> None:
-        self._pool.close()
-
     def _touched(self, value: float) -> Any:
         # Not numpy's own memory: it asks for huge pages, where STREAM takes what the system's policy gives.
         array = np.frombuffer(mmap.mmap(-1, self._share, flags=mmap.MAP_PRIVATE), np.float64)
@@ -69,7 +65,9 @@ class Team:
             os.sched_setaffinity(0, [self.cpus[thread]])
             return work(thread)
 
-        return self._pool.map(pinned, range(len(self.cpus)), chunksize=1)
+        # A new pool each time: a used one may start too few threads for the kernels' barrier.
+        with ThreadPoolExecutor(len(self.cpus)) as pool:
+            return list(pool.map(pinned, range(len(self.cpus))))
 
 
 def measure(team: Team, numa_node: int) -> Result:
@@ -106,7 +104,6 @@ def main() -> None:
     numa_node, array_size, *cpus = map(int, sys.argv[1:])
     team = Team(cpus, array_size)
     report("stream.cpu", [f"numa{numa_node}"], measure(team, numa_node))
-    team.close()
 
 
 if __name__ == "__main__":
