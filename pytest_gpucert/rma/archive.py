@@ -59,12 +59,10 @@ def _add(archive: ZipFile, packed: Packed) -> None:
         "tests": claim.tests,
         "files": {name: record.files[name] for name in claim.files},
     }
-    # A waiver is the buyer's own affair, and would hide a fault from the supplier's run.
-    baseline = {key: value for key, value in record.baseline.resolved.items() if key != "waivers"}
     texts = {
         "summary.html": summary.page(claim, packed.bug_report).encode(errors="replace"),
         "fault.json": to_json(facts, indent=1, inf_nan_mode="strings"),
-        BASELINE: yaml.safe_dump(baseline, sort_keys=False).encode(),
+        BASELINE: yaml.safe_dump(claim.baseline, sort_keys=False).encode(),
     }
     for name, text in texts.items():
         archive.writestr(f"{packed.folder}/{name}", text)

@@ -5,8 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from pytest_gpucert.checks.cluster.scopes import NODE
+from pytest_gpucert.checks.health.firmware import FIRMWARE
+from pytest_gpucert.checks.inventory.bill import BILL
+from pytest_gpucert.checks.inventory.inspections import DRIVER
 from pytest_gpucert.checks.known import declared
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.grouping import grouped
@@ -53,6 +57,20 @@ class Claim:
         return [name for name in self.record.files if name.startswith(folders)]
 
     @property
+    def baseline(self) -> dict[str, Any]:
+        """The record's, less what would fail a healthy machine of the supplier's, or hide the fault."""
+        resolved = self.record.baseline.resolved
+        claimed = {test.check for test in self.tests}
+        pinned = {test.check for test in self.tests if "wrong-version" in fault_causes(test)}
+        checks = {}
+        for name, entry in resolved.get("checks", {}).items():
+            if name in (DRIVER.name, FIRMWARE.name) and name not in pinned:
+                checks[name] = {key: value for key, value in entry.items() if key != "with"}
+            elif name in claimed or not (name == BILL.name or declared(name, resolved).of_site):
+                checks[name] = entry
+        return {key: value for key, value in resolved.items() if key != "waivers"} | {"checks": checks}
+
+    @property
     def command(self) -> str:
         """Unlike a finding's retest it needs no earlier record, and finds the component in any slot."""
         record = self.record
@@ -63,11 +81,20 @@ class Claim:
         if record.engine != "auto":
             argv.append(f"--gpucert-engine={record.engine}")
         # An inspection may have found what a load left behind, so then all must run.
-        everything = any(check.inspects for check in checks)
+        everything = any(declared(test.check).inspects and not _misses_a_pin(test) for test in self.tests)
         if record.burn_in and (everything or any(check.burn_in for check in checks)):
             argv.append(f"--gpucert-burn-in={record.burn_in:.15g}s")
         files = () if everything else dict.fromkeys(test.id.partition("::")[0] for test in self.tests)
         return shlex.join([*argv, *files])
+
+
+def fault_causes(test: CheckRecord) -> frozenset[str]:
+    return frozenset(problem.cause for problem in test.problems if problem.severity == "fault")
+
+
+def _misses_a_pin(test: CheckRecord) -> bool:
+    """Whether it failed only for a component or a version that is not the one ordered."""
+    return test.check == BILL.name or fault_causes(test) == {"wrong-version"}
 
 
 def read_claims(folder: Path) -> list[Claim]:

@@ -9,20 +9,23 @@ from datetime import timedelta
 from zipfile import ZipFile
 
 import pytest
+import yaml
 from pydantic import TypeAdapter
 
 from pytest_gpucert.baseline.load import load
 from pytest_gpucert.checks.known import known_checks
+from pytest_gpucert.diagnosis.findings import shortened
 from pytest_gpucert.errors import BadInput
 from pytest_gpucert.hardware.components import Adapter, Dimm, Disk
 from pytest_gpucert.hardware.node import Nic, Node
 from pytest_gpucert.record import store
-from pytest_gpucert.record.schema import Replacement
+from pytest_gpucert.record.schema import BaselineRecord, Replacement
+from pytest_gpucert.results import fault
 from pytest_gpucert.rma import bug_report
 from pytest_gpucert.rma.archive import write_return
 from pytest_gpucert.rma.claims import read_claims
 from pytest_gpucert.rma.components import component
-from pytest_gpucert.rma.summary import values
+from pytest_gpucert.rma.summary import faults, title, values
 from pytest_gpucert.running.command import ExitStatus
 from pytest_gpucert.running.process import execute
 from pytest_gpucert.running.snapshot import SNAPSHOT
@@ -133,6 +136,90 @@ def test_the_dates_are_of_this_gpu_and_not_of_the_one_that_it_replaced(tmp_path)
     replaced = (Replacement("gpu0", "serial 1", "serial 2", days[1]),)
     (claim,) = read_claims(sealed(tmp_path, record(replace(last, earlier=tuple(earlier)), replaced=replaced)))
     assert claim.dates == days[2:]
+
+
+def failed(name, *parts, cause, message="bad", blames=(), **fields):
+    problems = (fault(cause, message, *blames),)
+    line = f"{' '.join((*parts, name))}: {message}"
+    return check(name, *parts, outcome="failed", problems=problems, message=line, **fields)
+
+
+def one_finding(tests, **fields):
+    evidence = shortened([test.message for test in tests])
+    return finding(tests[0], evidence=evidence, tests=tuple(test.id for test in tests), **fields)
+
+
+@pytest.mark.parametrize("repeats", [6, 9], ids=["last-in-the-finding", "cut-from-the-finding"])
+def test_each_cause_has_a_line_and_a_value_before_any_has_a_second(tmp_path, repeats):
+    tests = [
+        failed(f"gemm.p{n}", "gpu3", cause="wrong-values", measured=judged(5, metric="wrong"))
+        for n in range(repeats)
+    ]
+    ecc = {"message": "2 uncorrectable errors", "measured": judged(2, metric="uncorrected")}
+    tests.append(failed("health.ecc", "gpu3", cause="ecc-uncorrected", **ecc))
+    content = record(*tests, findings=(one_finding(tests, cause="wrong-values"),))
+    text = words_of(packed(sealed(tmp_path / "record", content))["gpu3-of-tray-07/summary.html"])
+    assert "gpu3 gemm.p0: bad gpu3 health.ecc: 2 uncorrectable errors gpu3 gemm.p1: bad" in text
+    assert "(more in fault.json)" in text
+    assert "gpu3 health.ecc uncorrected" in text
+
+
+def test_one_finding_does_not_crowd_out_the_others(tmp_path):
+    groups = [[failed(f"{name}.p{n}", "gpu3", cause=f"{name}{n}") for n in range(7)] for name in "abcd"]
+    findings = tuple(one_finding(tests, title=f"Fault {n}") for n, tests in enumerate(groups))
+    folder = sealed(tmp_path / "record", record(*(t for tests in groups for t in tests), findings=findings))
+    assert all(each.lines for each in faults(read_claims(folder)[0]))
+    text = words_of(packed(folder)["gpu3-of-tray-07/summary.html"])
+    assert all(each.title in text for each in findings)
+
+
+EIGHT = tuple(f"gpu{n}" for n in range(8))
+
+
+@pytest.mark.parametrize(
+    ("cause", "parts", "expected"),
+    [
+        ("wrong-version", ("BMC firmware", *EIGHT), "Firmware mismatch in tray-07: BMC firmware, 8 GPUs"),
+        ("wrong-version", ("BIOS", "kernel"), "Version mismatch in tray-07: BIOS, kernel"),
+        ("wrong-version", ("BIOS",), "BIOS of tray-07"),
+        ("fabric-down", EIGHT, "8 GPUs of tray-07"),
+        ("slow-fabric", EIGHT[:2], "gpu0-gpu1 of tray-07"),
+    ],
+)
+def test_the_title_says_what_is_returned_and_every_gpu_shows_its_serial(tmp_path, cause, parts, expected):
+    test = failed("inventory.bill", cause=cause, blames=parts)
+    content = record(test, nodes=(node(8),), findings=(finding(test, cause=cause, parts=parts),))
+    folder = sealed(tmp_path / "record", content)
+    assert title(read_claims(folder)[0]) == expected
+    (page,) = (words_of(text) for name, text in packed(folder).items() if name.endswith("summary.html"))
+    assert all(gpu.serial in page for gpu in node(8).gpus if gpu.id in parts)
+
+
+PINS = {
+    "inventory.bill": {"with": {"bmc": "7.10"}},
+    "inventory.driver": {"with": {"version": "580.95.05"}},
+    "health.firmware": {"with": {"vbios": "96.00.99.00.01"}},
+    "site.test_fan": {"level": "quick"},
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "kept", "selected"),
+    [
+        ("health.ecc", "ecc-uncorrected", [], []),
+        ("health.firmware", "inforom-corrupt", [], []),
+        ("health.firmware", "wrong-version", ["health.firmware"], ["suites/test_health.py"]),
+        ("inventory.bill", "component-missing", ["inventory.bill"], ["suites/test_inventory.py"]),
+    ],
+)
+def test_the_suppliers_baseline_pins_only_what_failed(tmp_path, name, cause, kept, selected):
+    baseline = BaselineRecord("ours.yaml", "", {"format": 1, "checks": PINS | {"health.ecc": {}}})
+    content = record(failed(name, "gpu0", cause=cause), baseline=baseline)
+    files = packed(sealed(tmp_path / "record", content))
+    sent = yaml.safe_load(files["gpu0-of-tray-07/baseline.yaml"])["checks"]
+    unpinned = {"inventory.driver": {}, "health.firmware": {}, "health.ecc": {}}
+    assert sent == unpinned | {each: PINS[each] for each in kept}
+    assert json.loads(files["gpu0-of-tray-07/fault.json"])["command"].split()[3:] == selected
 
 
 @pytest.mark.parametrize(
@@ -249,12 +336,17 @@ def longest(parts):
         for n in range(20)
     ]
     ids = tuple(test.id for test in tests)
-    fault = finding(tests[0], parts=parts, title=long, evidence=(long,) * 7, action=long, tests=ids)
-    return record(*tests, nodes=(machine,), findings=(fault,) * 5, origin="simulated")
+    evidence = tuple(f"{n} {long}" for n in range(7))
+    found = finding(tests[0], parts=parts, title=long, evidence=evidence, action=long, tests=ids)
+    return record(*tests, nodes=(machine,), findings=(found,) * 9, origin="simulated")
 
 
 @runs.only_in_ci
-@pytest.mark.parametrize("parts", [(), tuple(f"gpu{n}" for n in range(16))], ids=["node", "many-gpus"])
+@pytest.mark.parametrize(
+    "parts",
+    [(), ("gpu0",), ("gpu16",), tuple(f"gpu{n}" for n in range(16))],
+    ids=["node", "one-gpu", "lost-gpu", "many-gpus"],
+)
 def test_the_longest_summary_prints_on_one_page(tmp_path, parts):
     files = packed(sealed(tmp_path / "record", longest(parts)))
     page = next(text for name, text in files.items() if name.endswith("summary.html"))
@@ -277,3 +369,23 @@ def test_the_summarys_command_repeats_the_fault_from_the_zip_alone(tmp_path, cer
     command = shlex.split(json.loads((bench / "fault.json").read_text())["command"])
     again = runs.certify(bench, machine, None, *command[1:])
     assert [each.where for each in again.record.findings] == [run.record.findings[0].where]
+
+
+@runs.only_in_ci
+def test_the_summarys_command_passes_on_a_healthy_machine_with_other_firmware(tmp_path, certify_on):
+    ours, theirs = hgx(), hgx()
+    pins = {"with": {"vbios": ours.gpus[0].vbios}}
+    checks = {"inventory.bill": pins, "health.firmware": pins}
+    (tmp_path / "ours.yaml").write_text(json.dumps({"format": 1, "extends": "h100.yaml", "checks": checks}))
+    ours.gpus[3].uncorrected = 2
+    for gpu in theirs.gpus:
+        gpu.vbios = "96.00.74.00.01"
+    run = certify_on(ours, "ours.yaml", "--gpucert-level=inspect")
+    (claim,) = write_return(run.folder, tmp_path / "return.zip")
+    with ZipFile(tmp_path / "return.zip") as archive:
+        archive.extractall(tmp_path / "supplier")
+    bench, command = tmp_path / "supplier" / claim.folder, shlex.split(claim.claim.command)[1:]
+    healthy = runs.certify(bench, theirs, None, *command, out="healthy")
+    assert healthy.exit_code == 0, healthy.output
+    theirs.gpus[5].uncorrected = 2
+    assert runs.certify(bench, theirs, None, *command).having("failed") == ["test_ecc[gpu5]"]
