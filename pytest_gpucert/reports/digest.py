@@ -115,6 +115,8 @@ def status_of(gpu: str, record: Record) -> str:
     waived = (check for check in record.checks if check.outcome == "waived")
     if any(gpu in (*check.parts, *words.blamed(check)) for check in waived):
         return "waived"
+    if record.gpus and gpu not in record.gpus:
+        return severity or "not tested"
     return severity or ("passed" if record.verdict == "PASSED" else "no finding")
 
 

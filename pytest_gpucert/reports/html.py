@@ -60,6 +60,7 @@ def certificate(record: Record, folder: Path, tracebacks: Mapping[str, str] | No
         else None,
         "tracebacks": tracebacks,
         "listings": listing.listings(shown),
+        "passed_again": sum(map(listing.passed_again, record.checks)),
         "shown": shown,
     }
     # The raw output gets the room that all the rest leaves.

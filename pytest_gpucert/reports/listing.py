@@ -104,8 +104,13 @@ def _remarks(
         yield test.outcome, test.message
     if test.waiver and test.outcome == "waived":
         yield "waived", words.waiver(test.waiver)
-    if attempt := words.attempt(test, replaced):
+    if not passed_again(test) and (attempt := words.attempt(test, replaced)):
         yield "note", attempt
-        for earlier in test.earlier:
+        for earlier in (each for each in test.earlier if each.status != test.status):
             when = f" at {words.moment(earlier.finished)}" if earlier.finished else ""
-            yield "note", f"earlier, {earlier.outcome}{when}: {earlier.message}"
+            yield "note", f"earlier, {earlier.status.replace('-', ' ')}{when}: {earlier.message}"
+
+
+def passed_again(test: CheckRecord) -> bool:
+    """An amendment reruns hundreds of these, which would bury the repair."""
+    return test.outcome == "passed" and {each.status for each in test.earlier} == {test.status}

@@ -88,6 +88,15 @@ def hosts(record: Record) -> str:
     return listed(record.hosts or (node.hostname for node in record.nodes), 3) or "unknown node"
 
 
+def heading(record: Record) -> str:
+    """An inspection, or a run on some of the GPUs, does not certify the node even if it passes."""
+    if record.gpus or record.level == "inspect":
+        kind = "Inspection report" if record.level == "inspect" else "Test report"
+        return f"{kind} of {listed(record.gpus)} only" if record.gpus else kind
+    certifies = record.verdict == "PASSED" and record.origin == "live"
+    return "Certificate of acceptance" if certifies else "Acceptance test report"
+
+
 def moment(time: datetime) -> str:
     return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC"
 

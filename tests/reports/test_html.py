@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from pytest_gpucert.hardware.node import UnreachableGpu
+from pytest_gpucert.record import store
 from pytest_gpucert.record.schema import Replacement
 from pytest_gpucert.reports.html import page
 from pytest_gpucert.reports.junit import junit_xml
@@ -59,6 +60,29 @@ def test_only_a_live_pass_calls_itself_a_certificate(text_of):
         assert "It is no certificate." in text
 
 
+@pytest.mark.parametrize(
+    ("fields", "heading"),
+    [
+        ({"level": "inspect"}, "Inspection report"),
+        ({"gpus": ("gpu0", "gpu3")}, "Test report of gpu0, gpu3 only"),
+        ({"level": "inspect", "gpus": ("gpu0",)}, "Inspection report of gpu0 only"),
+    ],
+)
+def test_a_pass_that_does_not_certify_the_node_is_headed_for_what_it_is(text_of, fields, heading):
+    text = text_of(record(*gemms(72), **fields))
+    assert f"{heading} PASSED" in text
+    assert "Certificate of acceptance" not in text
+
+
+def test_a_gpu_that_was_not_chosen_is_not_called_passed(text_of):
+    assert "gpu0 passed 165000 gpu1 not tested 165001" in text_of(record(*gemms(72), gpus=("gpu0",)))
+
+
+def test_the_fingerprint_comes_before_the_findings(text_of):
+    made = record(*gemms(50))
+    assert f"Fingerprint {store.fingerprint(made)}" in text_of(made).partition("1 finding")[0]
+
+
 def test_a_measurement_stands_beside_its_limit_its_source_and_the_peak(text_of):
     measured = judged(72, source="a datasheet", derived=True)
     text = text_of(record(check("gemm.fp32", "gpu0", measured=measured)))
@@ -66,12 +90,31 @@ def test_a_measurement_stands_beside_its_limit_its_source_and_the_peak(text_of):
     assert "Source: a datasheet" in text
 
 
-def test_an_amendment_shows_every_attempt(text_of):
+def test_an_amendment_shows_the_attempt_that_failed(text_of):
     good, bad = gemms(72, 50)
     made = record(replace(good, earlier=(replace(bad, parts=good.parts, message="it was slow"),)))
     text = text_of(replace(made, amends=(made.started,)))
     assert "gemm.fp32 on gpu0: passed on the second try" in text
     assert "earlier, failed: it was slow" in text
+
+
+def test_earlier_attempts_with_the_same_result_are_only_counted(text_of):
+    good, slow = gemms(72, 72, 72, 72), gemms(50, 50, 50, 50)
+    made = record(
+        replace(good[0], earlier=(good[0],)),
+        replace(good[1], earlier=(good[1], good[1])),  # and gpu1 was replaced
+        replace(good[2], earlier=(good[2], slow[2])),
+        replace(slow[3], earlier=(good[3], slow[3])),
+        amends=(START,),
+        replaced=(Replacement("gpu1", "serial 1", "serial 2"),),
+    )
+    assert [[text for _, text in entry.remarks] for entry in listings(made)[0].entries] == [
+        [],
+        [],
+        ["passed on the third try", "earlier, failed: gpu2 gemm.fp32: too slow"],
+        ["too slow", "failed on the third try", "earlier, passed: gpu3 gemm.fp32: fine"],
+    ]
+    assert "2 tests passed again." in text_of(made)
 
 
 def test_a_waiver_comes_before_the_measurements(text_of):
