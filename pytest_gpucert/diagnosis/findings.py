@@ -137,9 +137,11 @@ def _finding(
 
 
 def evidence_lines(group: Sequence[Symptom]) -> tuple[str, ...]:
-    """One line of each check first, so that many pairs do not crowd out the rest."""
-    firsts = {(each.check.check, each.cause): each.line for each in reversed(group)}.values()
-    return shortened(sorted(dict.fromkeys(each.line for each in group), key=lambda line: line not in firsts))
+    """One line of each cause first, then one of each check, so that many alike do not crowd out the rest."""
+    causes = {each.cause: each.line for each in reversed(group)}.values()
+    checks = {(each.check.check, each.cause): each.line for each in reversed(group)}.values()
+    lines = dict.fromkeys(each.line for each in group)
+    return shortened(sorted(lines, key=lambda line: (line not in causes, line not in checks)))
 
 
 def shortened(lines: Sequence[str]) -> tuple[str, ...]:

@@ -181,6 +181,13 @@ def test_long_evidence_is_cut_short_with_a_count(lines, shown, last):
     assert (len(finding.evidence), finding.evidence[-1].endswith(last)) == (shown, True)
 
 
+def test_many_checks_do_not_crowd_another_cause_out_of_the_evidence():
+    names = ("fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "fp4")
+    wrong = [having(f"gemm.{name}", "gpu1", fault("wrong-values", "5 wrong values")) for name in names]
+    (finding,) = findings(*wrong, having("health.ecc", "gpu1", fault("ecc-uncorrected", "2 errors")))
+    assert finding.evidence[1] == "gpu1 health.ecc: 2 errors"
+
+
 def test_many_pairs_do_not_crowd_another_check_out_of_the_evidence():
     pairs = [having("bandwidth.p2p_read", f"gpu0 gpu{n}", SLOW) for n in range(1, 8)]
     (finding,) = findings(*pairs, having("nccl.all_reduce", "", SLOW), on=node(8))
