@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from pytest_gpucert.checks.gemm.probe import main as gemm
+from pytest_gpucert.checks.known import declared
 from pytest_gpucert.cuda import product
 from pytest_gpucert.cuda.cublas import forbid_substitutes
 from pytest_gpucert.cuda.precisions import PRECISIONS
 from pytest_gpucert.cuda.product import Product, supported
 from pytest_gpucert.errors import Unavailable
+from pytest_gpucert.judging.intervals import pooled
 from tests.checks.communication import causes, values
+from tests.cuda.emulated import needs_compiler
 from tests.cuda.emulated_libraries import decode
 from tests.cuda.gpu import flip
 
@@ -116,6 +119,13 @@ def test_the_environment_cannot_swap_precisions(monkeypatch):
     forbid_substitutes()
     assert not set(swaps) & set(os.environ)
     assert "CUBLASLT_LOG_LEVEL" in os.environ
+
+
+@pytest.mark.parametrize("device", [pytest.param("emulated", marks=needs_compiler)], indirect=True)
+def test_a_slow_first_burst_does_not_widen_the_interval(device, monkeypatch):
+    monkeypatch.setattr(gemm, "steady_rates", lambda _: (56.1, 61.5, 61.4, 61.4, 61.5, 61.5))  # of an H100
+    rate, _ = pooled(declared("gemm.fp64"), [gemm.measure(Product("fp64", ORDER))]).measurements
+    assert 60.5 < rate.low < rate.value < rate.high < 62.5
 
 
 def test_the_rate_comes_with_a_check_of_the_timed_products(device):

@@ -45,7 +45,8 @@ def measure(product: Product) -> Result:
     product.check_reference()
     wrong = Measurement("wrong", product.wrong())
     conditions = {"order": product.order}
-    return Result((measured, wrong), product.problems(), conditions, tool="builtin", samples={"rate": rates})
+    samples = {"rate": rates[1:]}  # the first burst has had no rest: in FP64 it reads up to a tenth low
+    return Result((measured, wrong), product.problems(), conditions, tool="builtin", samples=samples)
 
 
 if __name__ == "__main__":
