@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -149,31 +148,40 @@ def _read(
 ) -> tuple[list[NodeSummary], list[Cluster], list[Unread]]:
     records, clusters, unread = list[NodeSummary](), [], []
 
-    def take(summary: RecordSummary, folder: Path, aside: bool = False) -> None:
-        found = of_cluster(summary, folder, reader) if summary.hosts else [of_node(summary, folder, reader)]
-        records.extend([replace(each, aside=aside) for each in found])
-        if summary.hosts:
-            clusters.append(Cluster(str(folder), summary.verdict, summary.summary))
-
-    for folder in record_folders(paths):
+    def take(folder: Path, newest: RecordSummary | None = None) -> RecordSummary | None:
+        """`newest` is the record that displaced this one."""
         try:
-            if folder.name.startswith(EARLIER):
+            if not newest and folder.name.startswith(EARLIER):
                 raise BadInput(
                     f"{folder} was moved aside by a later run, and is not the node's present state"
                 )
-            take(newest := read_summary(folder), folder)
+            summary = read_summary(folder)
+            if newest and not _bears_on(newest, summary):
+                return None
+            own = of_cluster(summary, folder, reader) if summary.hosts else [of_node(summary, folder, reader)]
+            records.extend([replace(each, aside=bool(newest)) for each in own])
         except (BadInput, OSError) as problem:
             unread.append(Unread(str(folder), str(problem)))
-            continue
+            return None
+        if summary.hosts:
+            clusters.append(Cluster(str(folder), summary.verdict, summary.summary))
+        return summary
+
+    for folder in record_folders(paths):
         # Running again into the same folder must hide no more than running into another.
-        amended = set(newest.amends)  # an amendment has taken over all that still holds
-        for earlier in reversed(moved_aside(folder)):
-            with suppress(BadInput, OSError):  # such as what a killed run left
-                summary = read_summary(earlier)
-                if summary.started < newest.started and summary.started not in amended:
-                    take(summary, earlier, aside=True)
-                    amended.update(summary.amends)
+        if newest := take(folder):
+            for earlier in (each for each in moved_aside(folder) if (each / RECORD).exists()):
+                take(earlier, newest)
     return records, clusters, unread
+
+
+def _bears_on(newest: RecordSummary, earlier: RecordSummary) -> bool:
+    """Not a killed run that found nothing, what was replayed in place, or a cluster of other nodes."""
+    failed = any(check.outcome == "failed" for check in earlier.checks)
+    if not earlier.nodes or (earlier.verdict == "RUNNING" and not failed):
+        return False
+    alike = earlier.origin == newest.origin and set(earlier.hosts) <= set(newest.hosts)
+    return alike and earlier.started < newest.started
 
 
 def _told_apart(machines: Sequence[NodeSummary]) -> Iterator[NodeSummary]:

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
 from pytest_gpucert.baseline.check import Level
 from pytest_gpucert.hardware.components import Bmc
@@ -90,7 +89,7 @@ class CheckFields:
     problems: tuple[Problem, ...] = ()
     conditions: dict[str, Scalar] = field(default_factory=dict)
     evidence: tuple[str, ...] = ()
-    finished: datetime | None = None
+    finished: AwareDatetime | None = None
     coverage: Coverage = "judged"
 
 
@@ -119,11 +118,10 @@ class RecordSummary:
     level: Level
     origin: Origin
     version: str
-    started: datetime
+    started: AwareDatetime
     baseline: BaselineFields
     gpus: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
-    amends: tuple[datetime, ...] = ()
     replaced: tuple[Replacement, ...] = ()
     nodes: tuple[NodeFields, ...] = ()
     checks: tuple[CheckFields, ...] = ()

@@ -105,11 +105,31 @@ def test_another_machine_or_a_killed_run_in_that_folder_is_no_part_of_the_fleet(
     assert (verdicts(fleet), fleet.good) == ({"n0": "PASSED"}, True)
 
 
-def test_a_cluster_that_was_amended_in_place_with_a_spare_is_good(tmp_path):
+def test_neither_a_killed_run_nor_an_amendment_that_errs_changes_what_counts(tmp_path):
+    failed, quick = of_node("n0", check("memory.pattern", outcome="failed")), of_node("n0", level="quick")
+    erred = of_node("n0", check("memory.pattern", outcome="error"), amends=(START,))
+    assert verdicts(rerun(tmp_path / "a", failed, erred, quick)) == {"n0": "FAILED"}
+    killed = of_node("n0", verdict="RUNNING")
+    assert rerun(tmp_path / "b", of_node("n0"), killed, of_node("n0", level="inspect")).good
+
+
+def test_a_replay_in_place_that_fails_counts(tmp_path):
+    assert not rerun(tmp_path, of_node("n0"), of_node("n0", rates=FAILING, origin="replay")).good
+
+
+@pytest.mark.parametrize("spoil", [lambda text: text[:500], lambda text: text.replace('Z"', '"')])
+def test_a_damaged_record_that_was_moved_aside_is_named(tmp_path, spoil):
+    rerun(tmp_path, of_node("n0", rates=FAILING), of_node("n0"))
+    (path,) = tmp_path.glob("earlier-*/record.json")
+    path.write_text(spoil(path.read_text()))
+    assert [each.record for each in summary(tmp_path).unread] == [str(path.parent)]
+
+
+def test_a_cluster_that_passes_in_the_same_folder_with_a_spare_is_good(tmp_path):
     write_cluster(tmp_path, cluster(member("n0"), member("n1"), group("n0", "n1", busbw=100)))
     move_aside(tmp_path)
     checks = (member("n0"), member("spare"), group("n0", "spare"))
-    write_cluster(tmp_path, cluster(*checks, started=LATER, amends=(START,)))
+    write_cluster(tmp_path, cluster(*checks, started=LATER))
     assert summary(tmp_path).good
 
 
