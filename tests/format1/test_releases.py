@@ -34,7 +34,10 @@ HASHES = {
     "host": "25c32cb9bcdd56c81575f462a1e719c098c0f5c003526dfd8efe02031d6f8232",
 }
 # Of all that is frozen of each release.
-DIGESTS = {"0.1.0": "24b7b037250c10f0c49603966fe9c245e39d630e84e78e398013a0a8e2564506"}
+DIGESTS = {
+    "0.1.0": "24b7b037250c10f0c49603966fe9c245e39d630e84e78e398013a0a8e2564506",
+    "0.2.0": "480f7d54081e1b3a84e2d084a26bf891674e3dc4748b913ed5d48d4d35ede5cd",
+}
 
 
 def frozen(folder):

@@ -1,0 +1,36 @@
+# What is asked of every GPU node. These checks take their facts from `node:` and from the GPU's datasheet.
+format: 1
+checks:
+  inventory.driver: {}
+  inventory.count: {}
+  inventory.part: {}
+  inventory.memory: {}
+  inventory.host: {}
+  inventory.bill: {}
+  host.memory: {}
+  host.pcie: {}
+  host.sensors: {}
+  host.events: {}
+  storage.health: {}
+  health.modes: {}
+  health.recovery: {}
+  health.processes: {}
+  health.ecc: {}
+  health.remapping: {}
+  health.clocks: {}
+  health.temperature: {}
+  health.power: {}
+  health.xid: {}
+  health.firmware: {}
+  health.after: {}
+  topology.numa: {}
+  topology.host_link: {}
+  topology.peers: {}
+  topology.acs: {}
+  topology.nics: {}
+  nvlink.links: {}
+  nvlink.errors: {}
+  nvlink.fabric: {}
+  network.ports: {}
+  network.errors: {}
+  network.gpudirect: {}

@@ -1,0 +1,164 @@
+levels:
+  bandwidth.d2h: quick
+  bandwidth.d2h_all: standard
+  bandwidth.h2d: quick
+  bandwidth.h2d_all: standard
+  bandwidth.p2p_both: standard
+  bandwidth.p2p_read: quick
+  bandwidth.p2p_sample: full
+  bandwidth.p2p_write: standard
+  burn_in.gpu: quick
+  burn_in.links: quick
+  cluster.all: quick
+  cluster.domain: quick
+  cluster.layout: quick
+  cluster.pair: quick
+  cluster.tcp: quick
+  compute.sm: quick
+  dcgm.diag: full
+  gemm.bf16: quick
+  gemm.fp16: standard
+  gemm.fp32: quick
+  gemm.fp4: standard
+  gemm.fp64: standard
+  gemm.fp8: standard
+  gemm.tf32: standard
+  gpu_burn: full
+  health.after: quick
+  health.clocks: inspect
+  health.ecc: inspect
+  health.firmware: inspect
+  health.modes: inspect
+  health.power: inspect
+  health.processes: quick
+  health.recovery: inspect
+  health.remapping: inspect
+  health.temperature: inspect
+  health.xid: inspect
+  host.after: quick
+  host.events: inspect
+  host.memory: inspect
+  host.pcie: inspect
+  host.sensors: inspect
+  hpcg.cpu: full
+  hpcg.gpu: full
+  hpl.cpu: full
+  hpl.gpu: full
+  hpl.mxp: full
+  inventory.bill: inspect
+  inventory.count: inspect
+  inventory.driver: inspect
+  inventory.host: inspect
+  inventory.memory: inspect
+  inventory.part: inspect
+  llm.bench: full
+  llm.serve: full
+  lu.cpu: standard
+  lu.fp64: standard
+  lu.mixed: standard
+  memory.corruption: standard
+  memory.pattern: standard
+  mlperf.offline: full
+  mlperf.server: full
+  mlperf.training: full
+  nccl.all_gather: standard
+  nccl.all_reduce: quick
+  nccl.alltoall: standard
+  nccl.broadcast: standard
+  nccl.over_nics: standard
+  nccl.reduce_scatter: standard
+  network.errors: inspect
+  network.gpudirect: inspect
+  network.ports: inspect
+  nvlink.errors: inspect
+  nvlink.fabric: inspect
+  nvlink.links: inspect
+  rdma.duplex: full
+  rdma.write: full
+  storage.health: inspect
+  storage.speed: standard
+  stream.cpu: quick
+  stream.gpu: quick
+  stream.nvidia: full
+  topology.acs: inspect
+  topology.host_bandwidth: standard
+  topology.host_link: inspect
+  topology.nics: inspect
+  topology.numa: inspect
+  topology.peers: inspect
+  training.bert: full
+  training.custom: full
+tests:
+- suites/test_bandwidth.py::test_host_bandwidth
+- suites/test_bandwidth.py::test_host_copy
+- suites/test_bandwidth.py::test_peer_copy
+- suites/test_burn_in.py::test_burn_in
+- suites/test_cluster.py::test_group
+- suites/test_cluster.py::test_isolation
+- suites/test_cluster.py::test_layout
+- suites/test_cluster.py::test_node
+- suites/test_gemm.py::test_gemm
+- suites/test_health.py::test_after_the_run
+- suites/test_health.py::test_clock_events
+- suites/test_health.py::test_ecc
+- suites/test_health.py::test_firmware
+- suites/test_health.py::test_modes
+- suites/test_health.py::test_power_limit
+- suites/test_health.py::test_processes
+- suites/test_health.py::test_recovery_action
+- suites/test_health.py::test_remapping
+- suites/test_health.py::test_temperature
+- suites/test_health.py::test_xids
+- suites/test_host.py::test_errors_after_the_run
+- suites/test_host.py::test_event_log
+- suites/test_host.py::test_memory_errors
+- suites/test_host.py::test_pcie
+- suites/test_host.py::test_sensors
+- suites/test_hpcg.py::test_hpcg_cpu
+- suites/test_hpcg.py::test_hpcg_gpu
+- suites/test_hpl.py::test_hpl_cpu
+- suites/test_hpl.py::test_hpl_gpu
+- suites/test_hpl.py::test_hpl_mxp
+- suites/test_inventory.py::test_bill_of_materials
+- suites/test_inventory.py::test_driver
+- suites/test_inventory.py::test_gpu_count
+- suites/test_inventory.py::test_host
+- suites/test_inventory.py::test_memory_size
+- suites/test_inventory.py::test_part
+- suites/test_llm.py::test_llm_bench
+- suites/test_llm.py::test_llm_serve
+- suites/test_lu.py::test_lu
+- suites/test_lu.py::test_lu_cpu
+- suites/test_memory.py::test_corruption
+- suites/test_memory.py::test_corruption_between_gpus
+- suites/test_memory.py::test_memory_pattern
+- suites/test_mlperf.py::test_mlperf_inference
+- suites/test_mlperf.py::test_mlperf_training
+- suites/test_nccl.py::test_nccl
+- suites/test_nccl.py::test_over_nics
+- suites/test_network.py::test_gpudirect
+- suites/test_network.py::test_port_errors
+- suites/test_network.py::test_ports
+- suites/test_nvlink.py::test_fabric
+- suites/test_nvlink.py::test_link_errors
+- suites/test_nvlink.py::test_links
+- suites/test_p2p_sample.py::test_p2p_sample
+- suites/test_p2p_sample.py::test_p2p_sample_alone
+- suites/test_rdma.py::test_rdma
+- suites/test_sm.py::test_sm
+- suites/test_sm.py::test_sm_between_gpus
+- suites/test_spread.py::test_spread
+- suites/test_storage.py::test_disk_health
+- suites/test_storage.py::test_disk_speed
+- suites/test_stream.py::test_stream_cpu
+- suites/test_stream.py::test_stream_gpu
+- suites/test_stream_nvidia.py::test_stream_nvidia
+- suites/test_stress.py::test_dcgm_diag
+- suites/test_stress.py::test_gpu_burn
+- suites/test_topology.py::test_acs
+- suites/test_topology.py::test_host_link
+- suites/test_topology.py::test_nic_affinity
+- suites/test_topology.py::test_numa_map
+- suites/test_topology.py::test_peer_access
+- suites/test_training.py::test_training_bert
+- suites/test_training.py::test_training_custom
