@@ -76,13 +76,12 @@ class Claim:
         record = self.record
         if record.hosts:
             return self.findings[0].retest
-        checks = [declared(test.check) for test in self.tests]
         argv = ["pytest", f"--gpucert-baseline={BASELINE}", f"--gpucert-level={record.level}"]
         if record.engine != "auto":
             argv.append(f"--gpucert-engine={record.engine}")
         # An inspection may have found what a load left behind, so then all must run.
         everything = any(declared(test.check).inspects and not _misses_a_pin(test) for test in self.tests)
-        if record.burn_in and (everything or any(check.burn_in for check in checks)):
+        if record.burn_in and (everything or any(declared(test.check).burn_in for test in self.tests)):
             argv.append(f"--gpucert-burn-in={record.burn_in:.15g}s")
         files = () if everything else dict.fromkeys(test.id.partition("::")[0] for test in self.tests)
         return shlex.join([*argv, *files])

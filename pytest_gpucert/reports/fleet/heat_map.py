@@ -71,9 +71,8 @@ def _block(nodes: Sequence[FleetNode], heads: Mapping[str, list[str]]) -> Block:
     marks = []
     for row, node in enumerate(nodes):
         for column, checks in enumerate(heads.values()):
-            if own := [check for check in checks if _state(node, check)]:
-                worst = min(own, key=lambda check: _WORST_FIRST.index(_state(node, check)))
-                look, mark, title = _cell(node, worst)
+            if own := [(check, state) for check in checks if (state := _state(node, check))]:
+                look, mark, title = _cell(node, *min(own, key=lambda each: _WORST_FIRST.index(each[1])))
                 x, y = NAMES + column * COLUMN, HEAD + row * ROW + ROW // 2
                 strokes.setdefault(look.colour, []).append(f"M{x} {y}h{COLUMN - 1}")
                 marks += [Mark(x + COLUMN // 2, y + 4, mark, look.ink, title)] if mark else []
@@ -87,11 +86,11 @@ def _state(node: FleetNode, check: str) -> str:
     return "" if state == "not-applicable" else state
 
 
-def _cell(node: FleetNode, check: str) -> tuple[Look, str, str]:
-    outcome, gap = _state(node, check), node.gaps.get(check)
-    if outcome == "passed" and gap and gap.behind > declared(check).noise:
+def _cell(node: FleetNode, check: str, state: str) -> tuple[Look, str, str]:
+    gap = node.gaps.get(check)
+    if state == "passed" and gap and gap.behind > declared(check).noise:
         look = LOOKS["outlier" if gap.outlier else "behind"]
         return look, f"{min(gap.behind, 999):.0f}", f"{node.host} {words.lag(check, gap)}"
-    look = LOOKS[outcome]
+    look = LOOKS[state]
     lag = f"; {words.lag(check, gap)}" if gap and look.mark else ""
     return look, look.mark, f"{node.host} {check}: {look.meaning}{lag}"

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pytest_gpucert.cluster.hosts import folded
@@ -57,11 +57,12 @@ def lag(check: str, gap: Gap) -> str:
 def lags(node: FleetNode, most: int = 3) -> list[str]:
     """The worst of each component, so that a second slow GPU is not lost among the checks of the first."""
     found = sorted(node.outliers.items(), key=lambda item: -item[1].behind)
+    components = grouped(found, lambda item: item[1].parts)
     lines = [
         lag(*worst) + (f"; also {listed(check for check, _ in others)}" if others else "")
-        for worst, *others in grouped(found, lambda item: item[1].parts).values()
+        for worst, *others in components.values()
     ]
-    rest = list(dict.fromkeys(label(gap.parts) or "the node" for _, gap in found))[most:]
+    rest = [label(parts) or "the node" for parts in components][most:]
     return [*lines[:most], *([f"and {listed(rest)}"] if rest else [])]
 
 
@@ -96,28 +97,23 @@ def notices(fleet: Fleet) -> Iterator[Notice]:
             for origin, nodes in grouped(fleet.nodes, lambda node: node.origin).items()
             if origin != "live"
         ],
-        "Waived": [
-            f"{checks} on {hosts(node.host for node in nodes)}"
-            for checks, nodes in grouped(fleet.nodes, _waived).items()
-            if checks
-        ],
-        "Unread": [
-            f"{checks} on {hosts(node.host for node in nodes)}"
-            for checks, nodes in grouped(fleet.nodes, lambda node: listed(node.unread, 4)).items()
-            if checks
-        ],
+        "Waived": _checks_on_hosts(fleet, _waived),
+        "Unread": _checks_on_hosts(fleet, lambda node: listed(node.unread, 4)),
         "Repaired": [f"{node.host} {replacement(gpu)}" for node in fleet.nodes for gpu in node.replaced],
-        f"Not compared, for want of {FEWEST_NODES} like nodes": [
-            f"{checks} on {hosts(node.host for node in nodes)}"
-            for checks, nodes in grouped(fleet.nodes, lambda node: listed(node.uncompared, 4)).items()
-            if checks
-        ],
+        f"Not compared, for want of {FEWEST_NODES} like nodes": _checks_on_hosts(
+            fleet, lambda node: listed(node.uncompared, 4)
+        ),
         "Superseded": [
             f"{counted(len(runs), f'{verdict} record')} of {hosts(run.host for run in runs)}"
             for verdict, runs in grouped(fleet.superseded, lambda run: run.verdict).items()
         ],
     }
     return (Notice(title, tuple(lines)) for title, lines in sections.items() if lines)
+
+
+def _checks_on_hosts(fleet: Fleet, checks_of: Callable[[FleetNode], str]) -> list[str]:
+    groups = grouped(fleet.nodes, checks_of).items()
+    return [f"{checks} on {hosts(node.host for node in nodes)}" for checks, nodes in groups if checks]
 
 
 def _waived(node: FleetNode) -> str:
