@@ -155,6 +155,8 @@ def _read(
                 raise BadInput(
                     f"{folder} was moved aside by a later run, and is not the node's present state"
                 )
+            if newest and not (folder / RECORD).exists():
+                return None
             summary = read_summary(folder)
             if newest and not _bears_on(newest, summary):
                 return None
@@ -170,7 +172,7 @@ def _read(
     for folder in record_folders(paths):
         # Running again into the same folder must hide no more than running into another.
         if newest := take(folder):
-            for earlier in (each for each in moved_aside(folder) if (each / RECORD).exists()):
+            for earlier in moved_aside(folder):
                 take(earlier, newest)
     return records, clusters, unread
 

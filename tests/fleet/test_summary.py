@@ -125,6 +125,19 @@ def test_a_damaged_record_that_was_moved_aside_is_named(tmp_path, spoil):
     assert [each.record for each in summary(tmp_path).unread] == [str(path.parent)]
 
 
+def test_a_displaced_record_that_this_user_may_not_open_is_named(tmp_path, monkeypatch):
+    rerun(tmp_path, of_node("n0", rates=FAILING), of_node("n0"))
+    (closed,), exists = tmp_path.glob("earlier-*"), type(tmp_path).exists
+
+    def as_another_user(path):  # no mode keeps root out
+        if path.parent == closed:
+            raise PermissionError(13, "Permission denied")
+        return exists(path)
+
+    monkeypatch.setattr(type(tmp_path), "exists", as_another_user)
+    assert [each.record for each in summary(tmp_path).unread] == [str(closed)]
+
+
 def test_a_cluster_that_passes_in_the_same_folder_with_a_spare_is_good(tmp_path):
     write_cluster(tmp_path, cluster(member("n0"), member("n1"), group("n0", "n1", busbw=100)))
     move_aside(tmp_path)
